@@ -1,0 +1,138 @@
+// Stand-in libcublas: validates a call, unlocks its operands and calls the host's BLAS.
+#include <cblas.h>
+#include <cublas_v2.h>
+
+#include <algorithm>
+
+#include "driver.h"
+
+using namespace cudasim;
+
+struct cublasContext {
+  CUcontext context;
+  CUstream stream;
+};
+
+// Unless `ok` holds, says so on stderr and returns CUBLAS_STATUS_<status> from the caller.
+#define DEMAND(ok, status)                                                                         \
+  do {                                                                                             \
+    if (!(ok)) {                                                                                   \
+      explain("cublas %s: needs %s", __func__, #ok);                                               \
+      return CUBLAS_STATUS_##status;                                                               \
+    }                                                                                              \
+  } while (0)
+
+// What every call that computes needs of its handle.
+#define DEMAND_USABLE(handle)                                                                      \
+  DEMAND(handle, NOT_INITIALIZED);                                                                 \
+  DEMAND((handle)->context == current, EXECUTION_FAILED);                                          \
+  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, EXECUTION_FAILED);                                    \
+  DEMAND(usable((handle)->stream), EXECUTION_FAILED)
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, NOT_INITIALIZED);
+  *handle = new cublasContext{.context = current, .stream = nullptr};
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  DEMAND(handle, NOT_INITIALIZED);
+  delete handle;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
+  DEMAND(handle, NOT_INITIALIZED);
+  handle->stream = stream;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// Unlocks a column-major matrix. False unless it is empty or lies wholly on the current device.
+template <class T>
+static bool unlock_matrix(const T *matrix, int rows, int columns, int leading) {
+  if (rows == 0 || columns == 0) {
+    return true;
+  }
+  size_t elements = size_t(leading) * (columns - 1) + rows;
+  return unlock(matrix, elements * sizeof(T), current).start != nullptr;
+}
+
+static CBLAS_TRANSPOSE to_cblas(cublasOperation_t operation) {
+  return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+}
+
+// Computes c = alpha op_a(a) op_b(b) + beta c, where c is m by n and the inner dimension is k.
+template <class T>
+static cublasStatus_t gemm(auto host_gemm, cublasHandle_t handle, cublasOperation_t op_a,
+                           cublasOperation_t op_b, int m, int n, int k, T alpha, const T *a,
+                           int lda, const T *b, int ldb, T beta, T *c, int ldc) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  int a_rows = op_a == CUBLAS_OP_N ? m : k;
+  int a_columns = op_a == CUBLAS_OP_N ? k : m;
+  int b_rows = op_b == CUBLAS_OP_N ? k : n;
+  int b_columns = op_b == CUBLAS_OP_N ? n : k;
+
+  DEMAND_USABLE(handle);
+  DEMAND(m >= 0 && n >= 0 && k >= 0, INVALID_VALUE);
+  DEMAND(lda >= std::max(1, a_rows), INVALID_VALUE);
+  DEMAND(ldb >= std::max(1, b_rows), INVALID_VALUE);
+  DEMAND(ldc >= std::max(1, m), INVALID_VALUE);
+  DEMAND(unlock_matrix(a, a_rows, a_columns, lda), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(b, b_rows, b_columns, ldb), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(c, m, n, ldc), EXECUTION_FAILED);
+
+  host_gemm(CblasColMajor, to_cblas(op_a), to_cblas(op_b), m, n, k, alpha, a, lda, b, ldb, beta, c,
+            ldc);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                           int m, int n, int k, const float *alpha, const float *a, int lda,
+                           const float *b, int ldb, const float *beta, float *c, int ldc) {
+  return gemm(cblas_sgemm, handle, op_a, op_b, m, n, k, *alpha, a, lda, b, ldb, *beta, c, ldc);
+}
+
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                           int m, int n, int k, const double *alpha, const double *a, int lda,
+                           const double *b, int ldb, const double *beta, double *c, int ldc) {
+  return gemm(cblas_dgemm, handle, op_a, op_b, m, n, k, *alpha, a, lda, b, ldb, *beta, c, ldc);
+}
+
+// Computes y = alpha op(a) x + beta y, where a is m by n as stored.
+template <class T>
+static cublasStatus_t gemv(auto host_gemv, cublasHandle_t handle, cublasOperation_t op, int m,
+                           int n, T alpha, const T *a, int lda, const T *x, int incx, T beta, T *y,
+                           int incy) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  int x_length = op == CUBLAS_OP_N ? n : m;
+  int y_length = op == CUBLAS_OP_N ? m : n;
+
+  DEMAND_USABLE(handle);
+  DEMAND(m >= 0 && n >= 0, INVALID_VALUE);
+  DEMAND(lda >= std::max(1, m), INVALID_VALUE);
+  DEMAND(incx != 0 && incy != 0, INVALID_VALUE);
+  DEMAND(unlock_matrix(a, m, n, lda), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(x, 1, x_length, std::abs(incx)), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(y, 1, y_length, std::abs(incy)), EXECUTION_FAILED);
+
+  // cuBLAS does not read y when beta is 0. OpenBLAS may scale it, which keeps a NaN.
+  for (int i = 0; beta == 0 && i < y_length; i++) {
+    y[size_t(i) * std::abs(incy)] = 0;
+  }
+  host_gemv(CblasColMajor, to_cblas(op), m, n, alpha, a, lda, x, incx, beta, y, incy);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemv(cublasHandle_t handle, cublasOperation_t op, int m, int n,
+                           const float *alpha, const float *a, int lda, const float *x, int incx,
+                           const float *beta, float *y, int incy) {
+  return gemv(cblas_sgemv, handle, op, m, n, *alpha, a, lda, x, incx, *beta, y, incy);
+}
+
+cublasStatus_t cublasDgemv(cublasHandle_t handle, cublasOperation_t op, int m, int n,
+                           const double *alpha, const double *a, int lda, const double *x, int incx,
+                           const double *beta, double *y, int incy) {
+  return gemv(cblas_dgemv, handle, op, m, n, *alpha, a, lda, x, incx, *beta, y, incy);
+}
