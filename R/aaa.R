@@ -1,0 +1,2 @@
+# First in collation order, because S4 methods in other files need the class.
+setOldClass("GPUArray")

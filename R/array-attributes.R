@@ -1,0 +1,43 @@
+# Shape and names. Base R sets them on an unclassed stand-in, which copies no elements, so its rules
+# and messages apply. The result is a separate array that shares the buffer.
+
+#' @param x A GPUArray.
+#' @param change A function of one plain array, which returns it with other attributes.
+#' @return A GPUArray.
+#' @noRd
+change_attributes <- function(x, change) {
+  .Call(C_with_attributes, x, with_error_class("shape", change(unclass(x))))
+}
+
+#' @export
+`dim<-.GPUArray` <- function(x, value) {
+  change_attributes(x, function(plain) `dim<-`(plain, gpu_read(value)))
+}
+
+#' @export
+`dimnames<-.GPUArray` <- function(x, value) {
+  change_attributes(x, function(plain) `dimnames<-`(plain, value))
+}
+
+#' @export
+`names<-.GPUArray` <- function(x, value) {
+  change_attributes(x, function(plain) `names<-`(plain, gpu_read(value)))
+}
+
+shape_attributes <- c("dim", "dimnames", "names")
+
+#' The names along each axis, where a plain vector has one axis
+#' @param x A vector or array.
+#' @return A list, or `NULL` if there are none.
+#' @noRd
+axis_names <- function(x) {
+  if (is.null(dim(x)) && !is.null(names(x))) list(names(x)) else dimnames(x)
+}
+
+#' @param x A GPUArray.
+#' @param names A list such as `axis_names()` gives.
+#' @return A GPUArray.
+#' @noRd
+with_axis_names <- function(x, names) {
+  if (is.null(dim(x))) `names<-`(x, names[[1L]]) else `dimnames<-`(x, names)
+}

@@ -1,0 +1,67 @@
+#' Bring an array back as a plain R value
+#'
+#' `gpu_read()` keeps the shape and names. [as.vector()], [as.matrix()], [as.array()],
+#' [as.double()], [as.integer()], [as.logical()], [as.list()] and [as.data.frame()] then convert as
+#' they do for any R value. f32 comes back as doubles. None of these counts as a `host_read`.
+#'
+#' @param x A GPUArray. Anything else is returned as it is.
+#' @return A double, integer or logical vector or array, with none of gpuarray's attributes.
+#' @examples
+#' x <- gpu_array(matrix(1:4, 2))
+#' gpu_read(x * 2L)
+#' as.vector(x)
+#' @export
+gpu_read <- function(x) {
+  .Call(C_read, x, "gpu_read", FALSE)
+}
+
+#' @export
+as.vector.GPUArray <- function(x, mode = "any") {
+  as.vector(gpu_read(x), mode)
+}
+
+#' @export
+as.double.GPUArray <- function(x, ...) {
+  as.double(gpu_read(x))
+}
+
+#' @export
+as.integer.GPUArray <- function(x, ...) {
+  as.integer(gpu_read(x))
+}
+
+#' @export
+as.logical.GPUArray <- function(x, ...) {
+  as.logical(gpu_read(x))
+}
+
+#' @export
+as.matrix.GPUArray <- function(x, ...) {
+  as.matrix(gpu_read(x), ...)
+}
+
+#' @export
+as.array.GPUArray <- function(x, ...) {
+  as.array(gpu_read(x), ...)
+}
+
+#' @export
+as.list.GPUArray <- function(x, ...) {
+  as.list(gpu_read(x), ...)
+}
+
+# nolint start: object_name_linter. Base R names the argument.
+#' @export
+as.data.frame.GPUArray <- function(x, row.names = NULL, optional = FALSE, ...) {
+  plain <- gpu_read(x)
+  if (length(dim(plain)) > 1L) {
+    return(as.data.frame(plain, row.names = row.names, optional = optional, ...))
+  }
+  # The column of a vector is named after the caller's expression.
+  frame <- as.data.frame(plain, row.names = row.names, optional = optional, ...)
+  if (!optional) {
+    names(frame) <- deparse1(substitute(x))
+  }
+  frame
+}
+# nolint end

@@ -1,0 +1,49 @@
+#' gpuarray: arrays that run ordinary R code on the GPU
+#'
+#' Wrap data in [gpu_array()] and go on writing R. Operators, mathematical functions, reductions,
+#' matrix products and indexing run where the array lives, with base R's results. Any other function
+#' sees an ordinary vector, at the cost of a download. [gpu_route()] and [gpu_trace()] say where
+#' each operation ran, and [gpu_info()] says what this machine offers.
+#'
+#' @section Conditions:
+#' Errors have class `gpuarray_error` and one of `gpuarray_argument`, `gpuarray_type`,
+#' `gpuarray_dtype`, `gpuarray_shape`, `gpuarray_subscript`, `gpuarray_freed`, `gpuarray_limit`,
+#' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format` and `gpuarray_fallback`.
+#'
+#' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
+#' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty` and `gpuarray_fallback`.
+#'
+#' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
+#' @importFrom methods setGeneric setMethod setOldClass show
+#' @keywords internal
+"_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  # A fork that came before the package was loaded is known only to parallel.
+  forked <- isNamespaceLoaded("parallel") && get("isChild", asNamespace("parallel"))()
+  .Call(C_start, topenv(), forked)
+  set_default_options()
+  register_forwarders()
+}
+
+# The masks leave other objects alone, so library() need not report them.
+.onAttach <- function(libname, pkgname) {
+  assign(".conflicts.OK", TRUE, envir = as.environment(paste0("package:", pkgname)))
+}
+
+#' Run R's collector for the memory pool
+#' @param full Logical scalar: whether to collect every generation.
+#' @noRd
+collect_garbage <- function(full) {
+  gc(verbose = FALSE, full = full)
+  NULL
+}
+
+#' The folder for compiled kernels
+#' @return A string: a folder that exists, or `""` for none.
+#' @noRd
+kernel_cache_folder <- function() {
+  folder <- Sys.getenv("GPUARRAY_CACHE_DIR", tools::R_user_dir("gpuarray", "cache"))
+  dir.create(folder, showWarnings = FALSE, recursive = TRUE)
+  if (dir.exists(folder)) path.expand(folder) else ""
+}

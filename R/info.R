@@ -1,0 +1,88 @@
+#' What this machine offers
+#'
+#' `gpu_info()` reports the backends, versions, BLAS, SIMD and threads in use and, if there is no
+#' GPU, why not and the remedy. These three start CUDA if it is not yet running.
+#'
+#' @return `gpu_available()` gives a logical scalar. `gpu_devices()` gives a data frame with a row
+#'   for each GPU: `device`, `name`, `memory` in bytes, and `usable`. `gpu_info()` prints its report
+#'   and returns it as a list, invisibly.
+#' @examples
+#' gpu_available()
+#' gpu_devices()
+#' gpu_info()
+#' @export
+gpu_info <- function() {
+  info <- c(
+    list(version = unname(getNamespaceVersion("gpuarray")), devices = gpu_devices()),
+    .Call(C_system)
+  )
+  if (!nzchar(info$blas)) {
+    info$blas <- extSoftVersion()[["BLAS"]]
+  }
+  lines <- c(
+    "gpuarray" = paste0(info$version, " on R ", getRversion()),
+    "new arrays" = info$default_device,
+    "CUDA backend" = if (nzchar(info$no_gpu)) paste("not in use:", info$no_gpu) else info$cuda,
+    device_lines(info$devices),
+    "CPU backend" = paste0(
+      "threads: ", info$threads, if (!info$openmp) " (built without OpenMP)", "; SIMD: ", info$simd
+    ),
+    "BLAS" = paste0(info$blas, if (!info$single_blas) " (f32 products go through f64)")
+  )
+  writeLines(formatDL(names(lines), lines, width = getOption("width"), indent = 15L))
+  invisible(info)
+}
+
+#' @param devices The result of `gpu_devices()`.
+#' @return A named character vector.
+#' @noRd
+device_lines <- function(devices) {
+  state <- ifelse(devices$usable, "", "; lost to a fatal error, so restart R to use it")
+  lines <- sprintf("%s, %.1f GiB%s", devices$name, devices$memory / 2^30, state)
+  stats::setNames(lines, devices$device)
+}
+
+#' @rdname gpu_info
+#' @export
+gpu_available <- function() {
+  any(gpu_devices()$usable)
+}
+
+#' @rdname gpu_info
+#' @export
+gpu_devices <- function() {
+  list2DF(.Call(C_devices))
+}
+
+#' Wait for the GPU
+#'
+#' Operations are queued, and R waits only when it needs a value. Call this before reading a clock.
+#'
+#' @return `NULL`, invisibly.
+#' @examples
+#' x <- gpu_rand(c(100, 100))
+#' system.time({
+#'   x %*% x
+#'   gpu_sync()
+#' })
+#' @export
+gpu_sync <- function() {
+  invisible(.Call(C_synchronize))
+}
+
+#' Memory held by arrays
+#'
+#' Arrays come from a pool that keeps some freed blocks for reuse, and that runs R's collector when
+#' dead arrays may have piled up. There is no need to call [gc()].
+#'
+#' @param trim Logical scalar: whether first to return the cached blocks to the system.
+#' @param reset_peak Logical scalar: whether first to set the peak to what is in use now.
+#' @return A list of numbers, summed over the CPU and the GPUs: the bytes `in_use` (by arrays that R
+#'   has not yet collected), the bytes `cached`, the `peak` of `in_use`, and `live_buffers`.
+#' @examples
+#' x <- gpu_zeros(n = 1e4)
+#' gpu_memory()
+#' @export
+gpu_memory <- function(trim = FALSE, reset_peak = FALSE) {
+  as.list(.Call(C_memory, trim, reset_peak))
+}

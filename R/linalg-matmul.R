@@ -1,0 +1,96 @@
+#' Matrix products
+#'
+#' `%*%`, `crossprod()`, `tcrossprod()` and `t()` run on the device when an operand is a GPUArray.
+#' Vectors and dimnames follow base R. Floating-point products use cuBLAS or R's BLAS, with no
+#' reduced precision. Logical operands multiply as f64.
+#'
+#' `gpu_matmul_into()` overwrites `out`, as [gpu_write()] does, and reuses its memory where it can.
+#' If it is interrupted, the elements of `out` are unspecified.
+#'
+#' @section Integer overflow:
+#' The product of two i32 operands is i32, and so is [gpu_sum()] of i32. Where the exact value does
+#' not fit, a `gpu_*` route gives it modulo 2^32 and a `cpu_*` route gives NA. Both warn, with class
+#' `gpuarray_overflow`. An NA input gives NA on both. `gpu_cast(x, "f64")` avoids the matter.
+#'
+#' @param x,y GPUArrays or host values: matrices or vectors.
+#' @param transpose_a,transpose_b Logical scalars: whether to use `t(x)` and `t(y)`, which are not
+#'   formed.
+#' @param out A GPUArray with the product's shape and dtype. It may be `x` or `y`.
+#' @return A GPUArray. `gpu_matmul_into()` returns `out`, invisibly.
+#' @examples
+#' x <- gpu_array(as.matrix(trees))
+#' crossprod(x)
+#' x %*% c(1, 0, -1)
+#' out <- gpu_empty(c(3, 3))
+#' gpu_matmul_into(out, x, x, transpose_a = TRUE)
+#' @aliases crossprod tcrossprod
+#' @aliases %*%,GPUArray,ANY-method %*%,ANY,GPUArray-method %*%,GPUArray,GPUArray-method
+#' @aliases crossprod,GPUArray,ANY-method crossprod,ANY,GPUArray-method
+#' @aliases crossprod,GPUArray,GPUArray-method tcrossprod,GPUArray,GPUArray-method
+#' @aliases tcrossprod,GPUArray,ANY-method tcrossprod,ANY,GPUArray-method
+#' @export
+gpu_matmul <- function(x, y, transpose_a = FALSE, transpose_b = FALSE) {
+  .Call(C_matmul, x, y, transpose_a, transpose_b, "matmul", NULL)
+}
+
+#' @rdname gpu_matmul
+#' @export
+gpu_matmul_into <- function(out, x, y, transpose_a = FALSE, transpose_b = FALSE) {
+  invisible(.Call(C_matmul, x, y, transpose_a, transpose_b, "matmul", list(out)))
+}
+
+#' @export
+t.GPUArray <- function(x) {
+  .Call(C_transpose, x)
+}
+
+#' Whether base R or another package must do a product, as for complex and sparse matrices
+#' @param x Any object.
+#' @noRd
+multiplies_on_host <- function(x) {
+  is.complex(x) || (isS4(x) && !inherits(x, "GPUArray"))
+}
+
+matrix_product <- function(x, y) {
+  if (multiplies_on_host(x) || multiplies_on_host(y)) {
+    return(on_host("%*%", `%*%`, x, y))
+  }
+  .Call(C_matmul, x, y, FALSE, FALSE, "matmul", NULL)
+}
+
+cross_product <- function(x, y = NULL, ...) {
+  if (multiplies_on_host(x) || multiplies_on_host(y)) {
+    return(on_host("crossprod", crossprod, x, y))
+  }
+  .Call(C_matmul, x, if (is.null(y)) x else y, TRUE, FALSE, "crossprod", NULL)
+}
+
+transposed_cross_product <- function(x, y = NULL, ...) {
+  if (multiplies_on_host(x) || multiplies_on_host(y)) {
+    return(on_host("tcrossprod", tcrossprod, x, y))
+  }
+  .Call(C_matmul, x, if (is.null(y)) x else y, FALSE, TRUE, "tcrossprod", NULL)
+}
+
+# R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they need
+# S4 methods, and the cross products a mask. An S4 mask shares its methods with Matrix's, so the
+# order of attaching does not matter.
+
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", GPUArray, matrix_product)
+#' @rawNamespace if (getRversion() >= "4.4.0") {
+#'   S3method(crossprod, GPUArray, cross_product)
+#'   S3method(tcrossprod, GPUArray, transposed_cross_product)
+#' } else {
+#'   exportMethods("%*%", crossprod, tcrossprod)
+#' }
+NULL
+
+if (getRversion() < "4.4.0") {
+  suppressMessages(lapply(c("crossprod", "tcrossprod"), setGeneric, where = topenv()))
+  for (operands in list(c("GPUArray", "GPUArray"), c("GPUArray", "ANY"), c("ANY", "GPUArray"))) {
+    setMethod("%*%", operands, matrix_product)
+    setMethod("crossprod", operands, cross_product)
+    setMethod("tcrossprod", operands, transposed_cross_product)
+  }
+  rm(operands)
+}

@@ -1,0 +1,50 @@
+// What a backend provides. It gets validated plans, memory on its own device and counts of at
+// least 1. It returns a status, and never raises, aborts or prints.
+#ifndef GA_CORE_BACKEND_H
+#define GA_CORE_BACKEND_H
+
+#include "core/job.h"
+#include "core/program.h"
+#include "shared/philox.h"
+#include "shared/product.h"
+#include "shared/subscripts.h"
+
+struct ga_backend {
+  const char *place; // the start of its route labels
+  bool wraps_i32;    // its side of the overflow contract
+  int dead_arrays;   // how many large dead arrays may wait for a collection
+
+  ga_status (*find_devices)(ga_device *devices, int limit, int *count);
+  const char *(*describe)(void);
+
+  ga_status (*allocate)(ga_device *device, size_t bytes, void **data);
+  void (*release)(ga_device *device, void *data, size_t bytes);
+  ga_status (*upload)(ga_device *device, void *to, const void *host, size_t bytes);
+  ga_status (*download)(ga_device *device, void *host, const void *from, size_t bytes);
+  ga_status (*synchronize)(ga_device *device);
+
+  ga_status (*map)(ga_job *job, const ga_program *program, ga_view result);
+  ga_status (*random)(ga_job *job, const ga_random *plan, ga_view result);
+  ga_status (*reduce)(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+  ga_status (*matmul)(ga_job *job, const ga_product *plan, ga_view a, ga_view b, ga_view result);
+  ga_status (*transpose)(ga_job *job, int64_t rows, ga_view x, ga_view result);
+
+  // Elements that are not there read as NA.
+  ga_status (*gather)(ga_job *job, const ga_selection *selection, ga_view x, ga_view result);
+
+  // Recycles `values`. Among writes to one element the last wins. It writes all or nothing.
+  ga_status (*scatter)(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
+
+  ga_status (*survey)(ga_job *job, ga_view subscripts, ga_survey *survey);
+
+  // Allocates the positions, from 1, of the TRUE elements, with NA for each NA.
+  ga_status (*compact)(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
+
+  // One f64 vector subscript for each row of a matrix subscript.
+  ga_status (*flatten)(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+};
+
+extern const ga_backend ga_cpu_backend;
+extern const ga_backend ga_cuda_backend;
+
+#endif

@@ -1,0 +1,52 @@
+// Facts about dtypes, and the limits on an array's size.
+#ifndef GA_CORE_DTYPE_H
+#define GA_CORE_DTYPE_H
+
+#include <stddef.h>
+
+#include "core/status.h"
+#include "shared/base.h"
+
+// R's own limit on the length of a vector.
+#define GA_MAX_LENGTH ((int64_t)1 << 52)
+
+static inline size_t ga_dtype_size(ga_dtype dtype) {
+  return dtype == GA_F64 ? sizeof(double) : sizeof(int32_t);
+}
+
+static inline size_t ga_bytes(ga_dtype dtype, int64_t length) {
+  return ga_dtype_size(dtype) * (size_t)length;
+}
+
+static inline const char *ga_dtype_name(ga_dtype dtype) {
+  static const char *const names[GA_DTYPE_COUNT] = {"lgl", "i32", "f32", "f64"};
+  return names[dtype];
+}
+
+static inline bool ga_is_float(ga_dtype dtype) {
+  return dtype >= GA_F32;
+}
+
+static inline ga_dtype ga_promote(ga_dtype a, ga_dtype b) {
+  return a > b ? a : b;
+}
+
+// The dtype in which R holds values of `dtype`.
+static inline ga_dtype ga_host_dtype(ga_dtype dtype) {
+  return dtype == GA_F32 ? GA_F64 : dtype;
+}
+
+// The dtype of positions within `length` elements, as R chooses it.
+static inline ga_dtype ga_position_dtype(int64_t length) {
+  return length > GA_I32_MAX ? GA_F64 : GA_I32;
+}
+
+// Refuses an element count that no R vector can have. Callers multiply extents as doubles.
+static inline ga_status ga_check_length(double length) {
+  if (length > (double)GA_MAX_LENGTH) {
+    return ga_fail(GA_PAST_LIMIT, "the result would have %g elements; the limit is 2^52", length);
+  }
+  return GA_OK;
+}
+
+#endif

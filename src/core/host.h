@@ -1,0 +1,33 @@
+// What the core needs from R: the user's settings, and a few services. src/r defines them.
+#ifndef GA_CORE_HOST_H
+#define GA_CORE_HOST_H
+
+#include "core/status.h"
+#include "shared/base.h"
+
+typedef enum { GA_ALLOW, GA_WARN, GA_ERROR } ga_fallback_policy;
+
+typedef struct {
+  bool prefer_cpu;
+  ga_fallback_policy fallback;
+  bool strict_index;
+  int threads; // 0 for as many as OpenMP offers
+  double memory_limit;
+} ga_settings;
+
+// Read again at the start of each call from R.
+extern ga_settings ga_user;
+
+// These run R code. None jumps: if R wants to leave, they return GA_UNWINDING, and the glue
+// resumes the jump once everything has been released.
+
+ga_status ga_host_check_interrupt(void);
+ga_status ga_host_collect(bool full);
+
+// Warns or fails, as `ga_user.fallback` says.
+ga_status ga_host_report_fallback(const char *message);
+
+// The folder for compiled kernels, which exists, or "" for none.
+ga_status ga_host_cache_folder(char *path, int size);
+
+#endif

@@ -1,0 +1,206 @@
+#include "core/job.h"
+
+#include <stdlib.h>
+
+#include "core/backend.h"
+#include "core/host.h"
+#include "core/selection.h"
+
+ga_operand ga_array_operand(ga_array *array) {
+  return (ga_operand){.dtype = array->dtype, .length = array->length, .array = array};
+}
+
+ga_operand ga_buffer_operand(ga_buffer *buffer) {
+  return (ga_operand){.dtype = buffer->view.dtype, .length = buffer->view.length, .buffer = buffer};
+}
+
+ga_operand ga_host_operand(const void *host, ga_dtype dtype, int64_t length) {
+  return (ga_operand){.dtype = dtype, .length = length, .host = host};
+}
+
+static ga_device *device_of(const ga_operand *operand) {
+  return operand->buffer ? operand->buffer->device : ga_cpu();
+}
+
+static ga_view view_of(const ga_operand *operand) {
+  const ga_view host = {(void *)operand->host, operand->dtype, operand->length};
+  return operand->buffer ? operand->buffer->view : host;
+}
+
+bool ga_operand_on_cpu(const ga_operand *operand) {
+  return ga_is_cpu(device_of(operand));
+}
+
+void ga_job_finish(ga_job *job) {
+  for (size_t i = 0; i < job->held_count; i++) {
+    ga_buffer_release(job->held[i]);
+  }
+  free(job->held);
+  ga_array_clear(&job->result);
+}
+
+// ---- Memory ----
+
+static ga_status allocate_on(ga_job *job, ga_device *device, ga_dtype dtype, int64_t length,
+                             ga_buffer **buffer) {
+  if (job->held_count == job->held_capacity) {
+    const size_t capacity = 2 * job->held_capacity + 4;
+    ga_buffer **held = realloc(job->held, capacity * sizeof(ga_buffer *));
+    if (!held) {
+      ga_fail(GA_NO_MEMORY, "cannot allocate the record of an operation");
+      return GA_NO_MEMORY;
+    }
+    job->held = held;
+    job->held_capacity = capacity;
+  }
+  const double limit = device == job->limited_device ? ga_user.memory_limit : GA_INFINITY;
+  GA_TRY(ga_buffer_allocate(device, dtype, length, limit, buffer));
+  (*buffer)->reason = job->route.reason;
+  job->held[job->held_count++] = *buffer;
+  return GA_OK;
+}
+
+static ga_status temporary_on(ga_job *job, ga_device *device, ga_dtype dtype, int64_t length,
+                              ga_view *view) {
+  ga_buffer *buffer = NULL;
+  GA_TRY(allocate_on(job, device, dtype, length, &buffer));
+  *view = buffer->view;
+  return GA_OK;
+}
+
+ga_status ga_job_allocate(ga_job *job, ga_dtype dtype, int64_t length, ga_buffer **buffer) {
+  return allocate_on(job, job->device, dtype, length, buffer);
+}
+
+ga_status ga_job_temporary(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view) {
+  return temporary_on(job, job->device, dtype, length, view);
+}
+
+ga_status ga_job_scratch(ga_job *job, size_t bytes, void **data) {
+  ga_view view;
+  GA_TRY(ga_job_temporary(job, GA_F64, ga_divide_up((int64_t)bytes, sizeof(double)), &view));
+  *data = view.data;
+  return GA_OK;
+}
+
+ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view) {
+  ga_buffer *buffer = NULL;
+  GA_TRY(ga_job_allocate(job, dtype, length, &buffer));
+  *view = buffer->view;
+  return ga_array_take(&job->result, buffer);
+}
+
+ga_status ga_job_copy_result(ga_job *job, const ga_operand *operand, ga_dtype dtype,
+                             ga_view *view) {
+  GA_TRY(ga_job_result(job, dtype, operand->length, view));
+  return ga_job_transfer(job, operand, *view);
+}
+
+// ---- Conversion on one device ----
+
+static ga_status cast_on(ga_job *job, const ga_device *device, ga_view from, ga_view to) {
+  if (to.length == 0) {
+    return GA_OK;
+  }
+  ga_selection recycled;
+  ga_selection_recycle(&recycled, from.length);
+  ga_program program;
+  ga_program_start(&program);
+  const int input = ga_program_input(&program, from, from.length < to.length ? &recycled : NULL);
+  ga_program_cast(&program, input, to.dtype);
+  return device->backend->map(job, &program, to);
+}
+
+ga_status ga_job_cast(ga_job *job, ga_view from, ga_view to) {
+  return cast_on(job, job->device, from, to);
+}
+
+ga_status ga_job_fill(ga_job *job, double value, ga_view to) {
+  if (to.length == 0) {
+    return GA_OK;
+  }
+  ga_program program;
+  ga_program_start(&program);
+  ga_program_constant(&program, value, to.dtype);
+  return job->device->backend->map(job, &program, to);
+}
+
+// ---- Movement between devices ----
+
+static ga_status fetch(ga_job *job, const ga_operand *operand, void *host) {
+  ga_device *device = device_of(operand);
+  const size_t bytes = ga_bytes(operand->dtype, operand->length);
+  GA_TRY(ga_check_reachable(device));
+  job->bytes_to_host += (double)bytes;
+  return bytes == 0 ? GA_OK : device->backend->download(device, host, view_of(operand).data, bytes);
+}
+
+static ga_status send(ga_job *job, ga_view host, void *to) {
+  const size_t bytes = ga_bytes(host.dtype, host.length);
+  job->bytes_to_device += (double)bytes;
+  return bytes == 0 ? GA_OK : job->device->backend->upload(job->device, to, host.data, bytes);
+}
+
+ga_status ga_job_stage_on_host(ga_job *job, const ga_operand *operand, ga_view *view) {
+  if (ga_operand_on_cpu(operand)) {
+    *view = view_of(operand);
+    return GA_OK;
+  }
+  GA_TRY(temporary_on(job, ga_cpu(), operand->dtype, operand->length, view));
+  return fetch(job, operand, view->data);
+}
+
+ga_status ga_job_download(ga_job *job, const ga_operand *operand, ga_view host) {
+  if (!ga_operand_on_cpu(operand) && operand->dtype == host.dtype) {
+    return fetch(job, operand, host.data);
+  }
+  ga_view staged;
+  GA_TRY(ga_job_stage_on_host(job, operand, &staged));
+  return cast_on(job, ga_cpu(), staged, host);
+}
+
+// Between two GPUs the elements pass through the host.
+ga_status ga_job_transfer(ga_job *job, const ga_operand *operand, ga_view to) {
+  if (device_of(operand) == job->device) {
+    return ga_job_cast(job, view_of(operand), to);
+  }
+  ga_view staged;
+  GA_TRY(ga_job_stage_on_host(job, operand, &staged));
+  if (ga_is_cpu(job->device)) {
+    return ga_job_cast(job, staged, to);
+  }
+  // Converting on the side where the elements are wider sends the fewest bytes.
+  ga_view converted;
+  if (ga_bytes(to.dtype, to.length) > ga_bytes(staged.dtype, staged.length)) {
+    GA_TRY(ga_job_temporary(job, staged.dtype, staged.length, &converted));
+    GA_TRY(send(job, staged, converted.data));
+    return ga_job_cast(job, converted, to);
+  }
+  if (staged.dtype == to.dtype && staged.length == to.length) {
+    return send(job, staged, to.data);
+  }
+  GA_TRY(temporary_on(job, ga_cpu(), to.dtype, to.length, &converted));
+  GA_TRY(cast_on(job, ga_cpu(), staged, converted));
+  return send(job, converted, to.data);
+}
+
+ga_status ga_job_stage_as(ga_job *job, const ga_operand *operand, ga_dtype dtype, ga_view *view) {
+  if (operand->dtype == dtype && ga_is_cpu(job->device)) {
+    return ga_job_stage_on_host(job, operand, view);
+  }
+  if (operand->dtype == dtype && device_of(operand) == job->device) {
+    *view = view_of(operand);
+    return GA_OK;
+  }
+  GA_TRY(ga_job_temporary(job, dtype, operand->length, view));
+  return ga_job_transfer(job, operand, *view);
+}
+
+ga_status ga_job_stage(ga_job *job, const ga_operand *operand, ga_view *view) {
+  return ga_job_stage_as(job, operand, operand->dtype, view);
+}
+
+ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view) {
+  const ga_operand operand = ga_buffer_operand(buffer);
+  return ga_job_stage(job, &operand, view);
+}

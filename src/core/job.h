@@ -1,0 +1,71 @@
+// One attempt at an operation on one device. The job owns every buffer that it allocates, so a
+// task can fail at any point, and be run again elsewhere.
+#ifndef GA_CORE_JOB_H
+#define GA_CORE_JOB_H
+
+#include "core/array.h"
+#include "core/device.h"
+
+// An input: an array, a bare buffer, or host memory that stays valid during the operation.
+typedef struct {
+  ga_dtype dtype;
+  int64_t length;
+  ga_array *array;
+  ga_buffer *buffer; // for an array, set while its operation runs
+  const void *host;
+} ga_operand;
+
+struct ga_job {
+  ga_device *device;
+  ga_device *limited_device; // the one that `memory_limit` applies to, or null
+  ga_route route;            // a task may refine the family
+  uint32_t flags;            // GA_FLAG_* bits
+  double bytes_to_device;
+  double bytes_to_host;
+  ga_array result;
+
+  ga_buffer **held;
+  size_t held_count;
+  size_t held_capacity;
+};
+
+ga_operand ga_array_operand(ga_array *array);
+ga_operand ga_buffer_operand(ga_buffer *buffer);
+ga_operand ga_host_operand(const void *host, ga_dtype dtype, int64_t length);
+bool ga_operand_on_cpu(const ga_operand *operand);
+
+void ga_job_finish(ga_job *job);
+
+// ---- Memory on the job's device, held until the job finishes ----
+
+ga_status ga_job_allocate(ga_job *job, ga_dtype dtype, int64_t length, ga_buffer **buffer);
+ga_status ga_job_temporary(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view);
+ga_status ga_job_scratch(ga_job *job, size_t bytes, void **data);
+
+// Allocates the operation's result.
+ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view);
+
+// The same, filled with the operand's elements.
+ga_status ga_job_copy_result(ga_job *job, const ga_operand *operand, ga_dtype dtype, ga_view *view);
+
+// ---- Moving and converting elements ----
+
+// The operand on the job's device, copied only if need be. Do not write to it.
+ga_status ga_job_stage(ga_job *job, const ga_operand *operand, ga_view *view);
+ga_status ga_job_stage_as(ga_job *job, const ga_operand *operand, ga_dtype dtype, ga_view *view);
+ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view);
+
+// The operand in host memory, copied only if need be.
+ga_status ga_job_stage_on_host(ga_job *job, const ga_operand *operand, ga_view *view);
+
+// Converts the operand's elements into `to`, which is on the job's device.
+ga_status ga_job_transfer(ga_job *job, const ga_operand *operand, ga_view to);
+
+// Converts the operand's elements into `host`.
+ga_status ga_job_download(ga_job *job, const ga_operand *operand, ga_view host);
+
+// Both views are on the job's device. A shorter `from` is recycled.
+ga_status ga_job_cast(ga_job *job, ga_view from, ga_view to);
+ga_status ga_job_fill(ga_job *job, double value, ga_view to);
+
+#endif

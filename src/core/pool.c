@@ -1,0 +1,203 @@
+#include "core/pool.h"
+
+#include <stdlib.h>
+
+#include "core/backend.h"
+#include "core/host.h"
+
+#define MEGABYTE ((size_t)1 << 20)
+
+// A minor collection costs about 1.5 ms, as much as writing 30 MB. This much garbage between two
+// of them keeps that cost small, and twice this much is the most that a loop leaves lying about.
+#define LEAST_SLACK (160 * MEGABYTE)
+
+// Small arrays never add up to the slack, but each holds a block that is slow to get from a driver.
+#define BUFFER_SLACK 8192
+
+static size_t smaller_size(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+static size_t larger_size(size_t a, size_t b) {
+  return a > b ? a : b;
+}
+
+// Rounds up by at most an eighth, so that arrays of nearly one size share blocks.
+static size_t capacity_for(size_t bytes) {
+  size_t step = 16;
+  while (step * 16 <= bytes && step < 32 * MEGABYTE) {
+    step *= 2;
+  }
+  return (larger_size(bytes, 1) + step - 1) / step * step;
+}
+
+// How many bytes of garbage may gather before a collection.
+static size_t slack_of(const ga_device *device) {
+  const ga_pool *pool = &device->pool;
+  const size_t by_request = pool->large_request * (size_t)device->backend->dead_arrays;
+  const size_t wanted = larger_size(larger_size(by_request, pool->after_full / 4), LEAST_SLACK);
+  return smaller_size(wanted, device->memory / 12);
+}
+
+// ---- The cache of free blocks ----
+
+static ga_buffer *take_cached(ga_pool *pool, size_t capacity) {
+  ga_buffer **link = &pool->cache[capacity % GA_CACHE_LISTS];
+  while (*link && (*link)->capacity != capacity) {
+    link = &(*link)->next_cached;
+  }
+  ga_buffer *buffer = *link;
+  if (buffer) {
+    *link = buffer->next_cached;
+    pool->cached -= capacity;
+  }
+  return buffer;
+}
+
+static void destroy(ga_buffer *buffer) {
+  ga_device *device = buffer->device;
+  // A forked child runs its parent's finalizers, and must leave the parent's GPU alone.
+  if (ga_is_cpu(device) || !(ga_forked() || device->lost)) {
+    device->backend->release(device, buffer->view.data, buffer->capacity);
+  }
+  free(buffer);
+}
+
+void ga_pool_trim(ga_device *device, size_t keep) {
+  ga_pool *pool = &device->pool;
+  for (int list = 0; list < GA_CACHE_LISTS && pool->cached > keep; list++) {
+    while (pool->cache[list] && pool->cached > keep) {
+      destroy(take_cached(pool, pool->cache[list]->capacity));
+    }
+  }
+}
+
+// ---- Collections ----
+
+static ga_status collect(ga_pool *pool, bool full) {
+  GA_TRY(ga_host_collect(full));
+  pool->after_minor = pool->in_use;
+  pool->buffers_after_minor = pool->live_buffers;
+  if (full) {
+    pool->after_full = pool->in_use;
+  }
+  return GA_OK;
+}
+
+// Collects if enough garbage may have gathered. An array that is alive during a minor collection
+// is freed only by a fuller one, which is 25 times dearer and so waits for a second slack.
+static ga_status collect_if_due(ga_device *device, size_t bytes) {
+  ga_pool *pool = &device->pool;
+  const size_t slack = slack_of(device);
+  const bool many = pool->live_buffers > pool->buffers_after_minor + BUFFER_SLACK;
+  if (!many && pool->in_use + bytes <= pool->after_minor + slack) {
+    return GA_OK;
+  }
+  GA_TRY(collect(pool, false));
+  if (pool->in_use + bytes > pool->after_full + slack) {
+    GA_TRY(collect(pool, true));
+  }
+  pool->large_request = larger_size(pool->large_request / 2, bytes);
+  return GA_OK;
+}
+
+// ---- Allocation ----
+
+static ga_status allocate_fresh(ga_device *device, size_t capacity, ga_buffer **buffer) {
+  void *data = NULL;
+  GA_TRY(device->backend->allocate(device, capacity, &data));
+  *buffer = malloc(sizeof **buffer);
+  if (!*buffer) {
+    device->backend->release(device, data, capacity);
+    return GA_NO_MEMORY;
+  }
+  **buffer = (ga_buffer){.view = {.data = data}, .device = device, .capacity = capacity};
+  return GA_OK;
+}
+
+// A cached block, or else a new one for which the cache makes room.
+static ga_status find_block(ga_device *device, size_t bytes, size_t limit, ga_buffer **buffer) {
+  ga_pool *pool = &device->pool;
+  const size_t needed = pool->in_use + bytes;
+  if (needed > limit) {
+    return GA_NO_MEMORY;
+  }
+  *buffer = take_cached(pool, capacity_for(bytes));
+  if (*buffer) {
+    return GA_OK;
+  }
+  const size_t footprint = smaller_size(limit, pool->after_full + 2 * slack_of(device));
+  ga_pool_trim(device, footprint > needed ? footprint - needed : 0);
+  return allocate_fresh(device, capacity_for(bytes), buffer);
+}
+
+// Tries each remedy in turn, the cheapest first.
+static ga_status obtain_block(ga_device *device, size_t bytes, size_t limit, ga_buffer **buffer) {
+  ga_pool *pool = &device->pool;
+  *buffer = pool->in_use + bytes <= limit ? take_cached(pool, capacity_for(bytes)) : NULL;
+  if (*buffer) {
+    return GA_OK;
+  }
+  GA_TRY(collect_if_due(device, bytes));
+  ga_status status = find_block(device, bytes, limit, buffer);
+  for (int remedy = 0; remedy < 3 && status == GA_NO_MEMORY; remedy++) {
+    if (remedy < 2) {
+      GA_TRY(collect(pool, remedy == 1));
+    } else {
+      ga_pool_trim(device, 0);
+    }
+    status = find_block(device, bytes, limit, buffer);
+  }
+  return status;
+}
+
+ga_status ga_buffer_allocate(ga_device *device, ga_dtype dtype, int64_t length, double limit,
+                             ga_buffer **buffer) {
+  ga_pool *pool = &device->pool;
+  const size_t bytes = ga_bytes(dtype, length);
+  const bool user_limited = limit < (double)device->memory;
+  const size_t most = user_limited ? (size_t)limit : device->memory;
+  ga_status status = GA_NO_MEMORY;
+  if (bytes <= most) {
+    pool->large_request = larger_size(pool->large_request, bytes);
+    status = obtain_block(device, bytes, most, buffer);
+  }
+  if (status == GA_NO_MEMORY) {
+    return ga_fail(status, "cannot allocate %.1f MB on %s: arrays hold %.1f MB of %s %.1f MB",
+                   (double)bytes / 1e6, device->name, (double)pool->in_use / 1e6,
+                   user_limited ? "a `memory_limit` of" : "its", (double)most / 1e6);
+  }
+  GA_TRY(status);
+  (*buffer)->view.dtype = dtype;
+  (*buffer)->view.length = length;
+  (*buffer)->references = 1;
+  pool->in_use += bytes;
+  pool->live_buffers++;
+  pool->peak = larger_size(pool->peak, pool->in_use);
+  return GA_OK;
+}
+
+ga_buffer *ga_buffer_retain(ga_buffer *buffer) {
+  buffer->references++;
+  return buffer;
+}
+
+void ga_buffer_release(ga_buffer *buffer) {
+  if (!buffer || --buffer->references > 0) {
+    return;
+  }
+  ga_pool *pool = &buffer->device->pool;
+  pool->in_use -= ga_bytes(buffer->view.dtype, buffer->view.length);
+  pool->live_buffers--;
+  pool->after_minor = smaller_size(pool->after_minor, pool->in_use);
+  pool->after_full = smaller_size(pool->after_full, pool->in_use);
+  pool->buffers_after_minor = ga_smaller(pool->buffers_after_minor, pool->live_buffers);
+  if (pool->cached + buffer->capacity > 2 * slack_of(buffer->device)) {
+    destroy(buffer);
+    return;
+  }
+  ga_buffer **list = &pool->cache[buffer->capacity % GA_CACHE_LISTS];
+  buffer->next_cached = *list;
+  *list = buffer;
+  pool->cached += buffer->capacity;
+}

@@ -1,0 +1,53 @@
+// Reference-counted buffers, from a pool for each device. R's collector cannot see them, so the
+// pool counts their bytes and asks for collections itself.
+#ifndef GA_CORE_POOL_H
+#define GA_CORE_POOL_H
+
+#include "core/dtype.h"
+#include "core/route.h"
+
+typedef struct ga_device ga_device;
+
+// Elements in the memory of some device.
+typedef struct {
+  void *data;
+  ga_dtype dtype;
+  int64_t length;
+} ga_view;
+
+typedef struct ga_buffer {
+  ga_view view;
+  ga_device *device;
+  ga_reason reason; // why it is not on a GPU; work on it inherits this
+  int64_t references;
+  size_t capacity;
+  struct ga_buffer *next_cached;
+} ga_buffer;
+
+#define GA_CACHE_LISTS 251
+
+typedef struct {
+  size_t in_use;
+  size_t cached;
+  size_t peak;
+  int64_t live_buffers;
+
+  // The least in use since each kind of collection: an estimate of what is really alive.
+  size_t after_minor;
+  size_t after_full;
+  int64_t buffers_after_minor;
+
+  size_t large_request; // the largest of late
+  ga_buffer *cache[GA_CACHE_LISTS];
+} ga_pool;
+
+// Gives a buffer with one reference, keeping the device's pool within `limit` bytes.
+ga_status ga_buffer_allocate(ga_device *device, ga_dtype dtype, int64_t length, double limit,
+                             ga_buffer **buffer);
+ga_buffer *ga_buffer_retain(ga_buffer *buffer);
+void ga_buffer_release(ga_buffer *buffer);
+
+// Returns cached blocks to the system until at most `keep` bytes are left.
+void ga_pool_trim(ga_device *device, size_t keep);
+
+#endif

@@ -1,0 +1,153 @@
+// The tables behind the elementwise engine. A new function needs a rule in src/shared, a row in
+// each table, and nothing in either backend.
+#ifndef GA_CORE_PRIMITIVES_H
+#define GA_CORE_PRIMITIVES_H
+
+// clang-format off
+
+// X(op, name in R, operands, route family, what its operands are promoted to)
+#define GA_OPS(X)                                                                                  \
+  X(add, "+", 2, "arith", GA_TAKES_NUMBER)                                                         \
+  X(subtract, "-", 2, "arith", GA_TAKES_NUMBER)                                                    \
+  X(multiply, "*", 2, "arith", GA_TAKES_NUMBER)                                                    \
+  X(modulo, "%%", 2, "arith", GA_TAKES_NUMBER)                                                     \
+  X(floor_divide, "%/%", 2, "arith", GA_TAKES_NUMBER)                                              \
+  X(divide, "/", 2, "arith", GA_TAKES_FLOAT)                                                       \
+  X(power, "^", 2, "arith", GA_TAKES_FLOAT)                                                        \
+  X(negate, "-", 1, "arith", GA_TAKES_NUMBER)                                                      \
+  X(equal, "==", 2, "compare", GA_TAKES_NUMBER)                                                    \
+  X(not_equal, "!=", 2, "compare", GA_TAKES_NUMBER)                                                \
+  X(less, "<", 2, "compare", GA_TAKES_NUMBER)                                                      \
+  X(less_equal, "<=", 2, "compare", GA_TAKES_NUMBER)                                               \
+  X(greater, ">", 2, "compare", GA_TAKES_NUMBER)                                                   \
+  X(greater_equal, ">=", 2, "compare", GA_TAKES_NUMBER)                                            \
+  X(is_missing, "is.na", 1, "compare", GA_TAKES_NUMBER)                                            \
+  X(and, "&", 2, "logic", GA_TAKES_LOGICAL)                                                        \
+  X(or, "|", 2, "logic", GA_TAKES_LOGICAL)                                                         \
+  X(not, "!", 1, "logic", GA_TAKES_LOGICAL)                                                        \
+  X(abs, "abs", 1, "math", GA_TAKES_NUMBER)                                                        \
+  X(sign, "sign", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(sqrt, "sqrt", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(floor, "floor", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(ceiling, "ceiling", 1, "math", GA_TAKES_FLOAT)                                                 \
+  X(trunc, "trunc", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(round, "round", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(exp, "exp", 1, "math", GA_TAKES_FLOAT)                                                         \
+  X(expm1, "expm1", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(log, "log", 1, "math", GA_TAKES_FLOAT)                                                         \
+  X(log1p, "log1p", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(log2, "log2", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(log10, "log10", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(cos, "cos", 1, "math", GA_TAKES_FLOAT)                                                         \
+  X(sin, "sin", 1, "math", GA_TAKES_FLOAT)                                                         \
+  X(tan, "tan", 1, "math", GA_TAKES_FLOAT)                                                         \
+  X(cospi, "cospi", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(sinpi, "sinpi", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(tanpi, "tanpi", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(acos, "acos", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(asin, "asin", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(atan, "atan", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(cosh, "cosh", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(sinh, "sinh", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(tanh, "tanh", 1, "math", GA_TAKES_FLOAT)                                                       \
+  X(acosh, "acosh", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(asinh, "asinh", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(atanh, "atanh", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(gamma, "gamma", 1, "math", GA_TAKES_FLOAT)                                                     \
+  X(lgamma, "lgamma", 1, "math", GA_TAKES_FLOAT)                                                   \
+  X(digamma, "digamma", 1, "math", GA_TAKES_FLOAT)                                                 \
+  X(trigamma, "trigamma", 1, "math", GA_TAKES_FLOAT)                                               \
+  X(round_digits, "round", 2, "math", GA_TAKES_FLOAT)                                              \
+  X(signif, "signif", 2, "math", GA_TAKES_FLOAT)                                                   \
+  X(log_base, "log", 2, "math", GA_TAKES_FLOAT)                                                    \
+  X(to_lgl, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
+  X(to_i32, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
+  X(to_f32, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
+  X(to_f64, "cast", 1, "cast", GA_TAKES_NUMBER)
+
+#define GA_IN_BOTH_FLOATS(X, op, arity, flag, cost)                                                \
+  X(op, f64, f64, arity, flag, cost)                                                               \
+  X(op, f32, f32, arity, flag, cost)
+
+#define GA_AS_TEST(X, op, arity)                                                                   \
+  X(op, f64, lgl, arity, GA_FLAG_NONE, 1)                                                          \
+  X(op, f32, lgl, arity, GA_FLAG_NONE, 1)                                                          \
+  X(op, i32, lgl, arity, GA_FLAG_NONE, 1)
+
+// X(op, operand dtype, result dtype, operands, flag, cost) for each rule ga_<op>_<operand dtype>.
+// The flag is raised where the result is missing and no operand is. The cost is in additions, on
+// the CPU. An op with no f32 rule works in f64 and rounds.
+#define GA_PRIMITIVES(X)                                                                           \
+  GA_IN_BOTH_FLOATS(X, add, 2, GA_FLAG_NONE, 1)                                                    \
+  GA_IN_BOTH_FLOATS(X, subtract, 2, GA_FLAG_NONE, 1)                                               \
+  GA_IN_BOTH_FLOATS(X, multiply, 2, GA_FLAG_NONE, 1)                                               \
+  GA_IN_BOTH_FLOATS(X, divide, 2, GA_FLAG_NONE, 1)                                                 \
+  GA_IN_BOTH_FLOATS(X, negate, 1, GA_FLAG_NONE, 1)                                                 \
+  GA_IN_BOTH_FLOATS(X, abs, 1, GA_FLAG_NONE, 1)                                                    \
+  GA_IN_BOTH_FLOATS(X, floor, 1, GA_FLAG_NONE, 1)                                                  \
+  GA_IN_BOTH_FLOATS(X, ceiling, 1, GA_FLAG_NONE, 1)                                                \
+  GA_IN_BOTH_FLOATS(X, trunc, 1, GA_FLAG_NONE, 1)                                                  \
+  GA_IN_BOTH_FLOATS(X, round, 1, GA_FLAG_NONE, 1)                                                  \
+  GA_IN_BOTH_FLOATS(X, sqrt, 1, GA_FLAG_NAN, 2)                                                    \
+  GA_IN_BOTH_FLOATS(X, exp, 1, GA_FLAG_NONE, 4)                                                    \
+  GA_IN_BOTH_FLOATS(X, log, 1, GA_FLAG_NAN, 4)                                                     \
+  GA_IN_BOTH_FLOATS(X, expm1, 1, GA_FLAG_NONE, 32)                                                 \
+  GA_IN_BOTH_FLOATS(X, atan, 1, GA_FLAG_NONE, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, cosh, 1, GA_FLAG_NONE, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, sinh, 1, GA_FLAG_NONE, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, tanh, 1, GA_FLAG_NONE, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, asinh, 1, GA_FLAG_NONE, 32)                                                 \
+  GA_IN_BOTH_FLOATS(X, log1p, 1, GA_FLAG_NAN, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, log2, 1, GA_FLAG_NAN, 32)                                                   \
+  GA_IN_BOTH_FLOATS(X, log10, 1, GA_FLAG_NAN, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, cos, 1, GA_FLAG_NAN, 32)                                                    \
+  GA_IN_BOTH_FLOATS(X, sin, 1, GA_FLAG_NAN, 32)                                                    \
+  GA_IN_BOTH_FLOATS(X, tan, 1, GA_FLAG_NAN, 32)                                                    \
+  GA_IN_BOTH_FLOATS(X, acos, 1, GA_FLAG_NAN, 32)                                                   \
+  GA_IN_BOTH_FLOATS(X, asin, 1, GA_FLAG_NAN, 32)                                                   \
+  GA_IN_BOTH_FLOATS(X, acosh, 1, GA_FLAG_NAN, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, atanh, 1, GA_FLAG_NAN, 32)                                                  \
+  X(sign, f64, f64, 1, GA_FLAG_NONE, 1)                                                            \
+  X(modulo, f64, f64, 2, GA_FLAG_NONE, 16)                                                         \
+  X(floor_divide, f64, f64, 2, GA_FLAG_NONE, 16)                                                   \
+  X(power, f64, f64, 2, GA_FLAG_NONE, 64)                                                          \
+  X(round_digits, f64, f64, 2, GA_FLAG_NONE, 64)                                                   \
+  X(signif, f64, f64, 2, GA_FLAG_NONE, 64)                                                         \
+  X(lgamma, f64, f64, 1, GA_FLAG_NONE, 64)                                                         \
+  X(log_base, f64, f64, 2, GA_FLAG_NAN, 64)                                                        \
+  X(cospi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
+  X(sinpi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
+  X(tanpi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
+  X(gamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
+  X(digamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                         \
+  X(trigamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                        \
+  X(add, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                         \
+  X(subtract, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                    \
+  X(multiply, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                    \
+  X(modulo, i32, i32, 2, GA_FLAG_NONE, 2)                                                          \
+  X(floor_divide, i32, i32, 2, GA_FLAG_NONE, 2)                                                    \
+  X(negate, i32, i32, 1, GA_FLAG_NONE, 1)                                                          \
+  X(abs, i32, i32, 1, GA_FLAG_NONE, 1)                                                             \
+  GA_AS_TEST(X, equal, 2)                                                                          \
+  GA_AS_TEST(X, not_equal, 2)                                                                      \
+  GA_AS_TEST(X, less, 2)                                                                           \
+  GA_AS_TEST(X, less_equal, 2)                                                                     \
+  GA_AS_TEST(X, greater, 2)                                                                        \
+  GA_AS_TEST(X, greater_equal, 2)                                                                  \
+  GA_AS_TEST(X, is_missing, 1)                                                                     \
+  X(and, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                             \
+  X(or, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                              \
+  X(not, lgl, lgl, 1, GA_FLAG_NONE, 1)                                                             \
+  X(to_f64, f32, f64, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_f64, i32, f64, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_f32, f64, f32, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_f32, i32, f32, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_i32, f64, i32, 1, GA_FLAG_COERCION, 1)                                                      \
+  X(to_i32, f32, i32, 1, GA_FLAG_COERCION, 1)                                                      \
+  X(to_lgl, f64, lgl, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_lgl, f32, lgl, 1, GA_FLAG_NONE, 1)                                                          \
+  X(to_lgl, i32, lgl, 1, GA_FLAG_NONE, 1)
+
+// clang-format on
+
+#endif

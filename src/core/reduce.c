@@ -1,0 +1,157 @@
+#include "core/reduce.h"
+
+#include <string.h>
+
+#include "core/backend.h"
+
+// In the order of ga_reducer.
+static const char *const names[] = {"sum",    "mean",   "prod", "min", "max",
+                                    "argmin", "argmax", "any",  "all"};
+
+ga_status ga_find_reducer(const char *name, ga_reducer *reducer) {
+  for (int i = 0; i < GA_COUNT_OF(names); i++) {
+    if (strcmp(name, names[i]) == 0) {
+      *reducer = (ga_reducer)i;
+      return GA_OK;
+    }
+  }
+  return ga_fail(GA_BAD_ARGUMENT,
+                 "`op` is \"%.40s\"; it must be sum, mean, prod, min, max, argmin, argmax, any "
+                 "or all",
+                 name);
+}
+
+static ga_dtype result_dtype(ga_reducer reducer, ga_dtype dtype, int64_t length) {
+  switch (reducer) {
+  case GA_ARGMIN:
+  case GA_ARGMAX:
+    return ga_position_dtype(length);
+  case GA_ANY:
+  case GA_ALL:
+    return GA_LGL;
+  case GA_MEAN:
+  case GA_PROD:
+    return ga_is_float(dtype) ? dtype : GA_F64;
+  case GA_SUM:
+    return dtype == GA_LGL ? ga_position_dtype(length) : dtype;
+  default:
+    return ga_promote(dtype, GA_I32);
+  }
+}
+
+// Fills in the three extents. False if kept axes lie between removed ones, and then the extents
+// are those of the array with its removed axes moved to the end.
+static bool fold_axes(const ga_reducing *request, ga_reduction *plan) {
+  if (!request->removed) {
+    plan->length = request->source.length;
+    return true;
+  }
+  bool started = false;
+  bool ended = false;
+  bool adjacent = true;
+  for (int a = 0; a < request->shape.rank; a++) {
+    const int64_t extent = request->shape.extents[a];
+    if (extent == 1) {
+      continue;
+    }
+    if (request->removed[a]) {
+      adjacent = adjacent && !ended;
+      started = true;
+      plan->length *= extent;
+    } else if (started) {
+      ended = true;
+      plan->outer *= extent;
+    } else {
+      plan->inner *= extent;
+    }
+  }
+  if (!adjacent) {
+    plan->inner *= plan->outer;
+    plan->outer = 1;
+  }
+  return adjacent;
+}
+
+static ga_status move_removed_axes_last(ga_job *job, const ga_reducing *request, ga_view *x) {
+  ga_selection order;
+  ga_selection_start(&order);
+  for (int removed = 0; removed <= 1; removed++) {
+    int64_t stride = 1;
+    for (int a = 0; a < request->shape.rank; a++) {
+      const int64_t extent = request->shape.extents[a];
+      if (request->removed[a] == removed) {
+        GA_TRY(ga_selection_add(&order, (ga_axis){.count = extent, .stride = stride}));
+      }
+      stride *= extent;
+    }
+  }
+  const ga_view source = *x;
+  GA_TRY(ga_job_temporary(job, source.dtype, source.length, x));
+  return job->device->backend->gather(job, &order, source, *x);
+}
+
+// Every result over an empty axis is the same, and needs no input.
+static ga_status fill_empty(ga_job *job, const ga_reduction *plan, ga_view result) {
+  const ga_accumulator accumulator = ga_accumulator_of(plan->reducer);
+  ga_scalar value = {0};
+  ga_partial_finish(ga_partial_start(accumulator), accumulator, plan, false, &value, 0,
+                    &job->flags);
+  return ga_job_fill(job, ga_load(&value, result.dtype, 0), result);
+}
+
+static ga_status reduce_into(ga_job *job, const ga_reducing *request, const ga_reduction *plan,
+                             bool adjacent, ga_view result) {
+  if (result.length == 0) {
+    return GA_OK;
+  }
+  if (plan->length == 0) {
+    return fill_empty(job, plan, result);
+  }
+  const bool logical = plan->reducer == GA_ANY || plan->reducer == GA_ALL;
+  ga_view x;
+  GA_TRY(ga_job_stage_as(job, &request->source, logical ? GA_LGL : request->source.dtype, &x));
+  if (!adjacent) {
+    GA_TRY(move_removed_axes_last(job, request, &x));
+  }
+  return job->device->backend->reduce(job, plan, x, result);
+}
+
+static ga_status reduce_task(ga_job *job, void *argument) {
+  const ga_reducing *request = argument;
+  ga_reduction plan = {.inner = 1,
+                       .length = 1,
+                       .outer = 1,
+                       .reducer = request->reducer,
+                       .result_dtype = GA_F64,
+                       .skip_missing = request->skip_missing};
+  const bool adjacent = fold_axes(request, &plan);
+  if (request->answer) {
+    ga_buffer *buffer = NULL;
+    GA_TRY(ga_job_allocate(job, GA_F64, 1, &buffer));
+    GA_TRY(reduce_into(job, request, &plan, adjacent, buffer->view));
+    const ga_operand answer = ga_buffer_operand(buffer);
+    return ga_job_download(job, &answer, (ga_view){request->answer, GA_F64, 1});
+  }
+  plan.result_dtype = result_dtype(plan.reducer, request->source.dtype, plan.length);
+  ga_view result;
+  GA_TRY(ga_job_result(job, plan.result_dtype, plan.inner * plan.outer, &result));
+  return reduce_into(job, request, &plan, adjacent, result);
+}
+
+ga_status ga_reduce(ga_reducing *request, ga_array *result, uint32_t *flags) {
+  // Only an empty array can have extents whose product is too large.
+  double nonempty_length = 1;
+  for (int a = 0; request->removed && a < request->shape.rank; a++) {
+    nonempty_length *= (double)ga_larger(request->shape.extents[a], 1);
+  }
+  GA_TRY(ga_check_length(nonempty_length));
+  ga_operation operation = {.name = names[request->reducer],
+                            .family = "reduce",
+                            .operands = &request->source,
+                            .operand_count = 1,
+                            .task = reduce_task,
+                            .plan = request};
+  GA_TRY(ga_run(&operation, result));
+  *flags = operation.flags;
+  return GA_OK;
+}

@@ -1,0 +1,22 @@
+// Where an operation ran, and why.
+#ifndef GA_CORE_ROUTE_H
+#define GA_CORE_ROUTE_H
+
+// Each value is the number in its code, FB001 to FB009.
+typedef enum {
+  GA_NO_REASON = 0,
+  GA_NO_GPU = 1,
+  GA_DEVICE_FULL = 6,
+  GA_NOT_ON_DEVICE = 7,
+  GA_DEVICE_LOST = 8,
+  GA_USER_CHOICE = 9
+} ga_reason;
+
+// The label is "<place>_<family>". Both are string constants.
+typedef struct {
+  const char *place;
+  const char *family;
+  ga_reason reason;
+} ga_route;
+
+#endif

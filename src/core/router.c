@@ -1,0 +1,181 @@
+#include "core/router.h"
+
+#include <stdio.h>
+
+#include "core/backend.h"
+#include "core/host.h"
+#include "core/trace.h"
+
+typedef struct {
+  ga_device *device;
+  ga_reason reason;
+} placement;
+
+ga_device *ga_default_device(ga_reason *reason) {
+  *reason = GA_USER_CHOICE;
+  if (ga_user.prefer_cpu) {
+    return ga_cpu();
+  }
+  *reason = GA_NO_GPU;
+  for (int ordinal = 0; ordinal < ga_gpu_count(); ordinal++) {
+    if (!ga_gpu(ordinal)->lost) {
+      *reason = GA_NO_REASON;
+      return ga_gpu(ordinal);
+    }
+    *reason = GA_DEVICE_LOST;
+  }
+  return ga_cpu();
+}
+
+// An operation runs where its arrays live. Host values and CPU arrays join a GPU array.
+static ga_status follow_operands(const ga_operation *operation, placement *where) {
+  for (int i = 0; i < operation->operand_count; i++) {
+    const ga_buffer *buffer = operation->operands[i].buffer;
+    if (!buffer || buffer->device == where->device) {
+      continue;
+    }
+    if (!where->device || ga_is_cpu(where->device)) {
+      *where = (placement){buffer->device, buffer->reason};
+    } else if (!ga_is_cpu(buffer->device)) {
+      return ga_fail(GA_BAD_DEVICE,
+                     "the operands of `%s` are on %s and %s; move one with "
+                     "gpu_array(x, device = \"%s\")",
+                     operation->name, where->device->name, buffer->device->name,
+                     where->device->name);
+    }
+  }
+  return GA_OK;
+}
+
+static ga_status choose_placement(const ga_operation *operation, placement *where) {
+  *where = (placement){operation->device, GA_USER_CHOICE};
+  if (!where->device) {
+    GA_TRY(follow_operands(operation, where));
+  }
+  if (!where->device) {
+    where->device = ga_default_device(&where->reason);
+  }
+  if (!ga_is_cpu(where->device)) {
+    where->reason = GA_NO_REASON;
+  } else if (ga_user.prefer_cpu) {
+    where->reason = GA_USER_CHOICE;
+  }
+  return GA_OK;
+}
+
+static const char *meaning_of(ga_reason reason) {
+  switch (reason) {
+  case GA_NO_GPU:
+    return ga_no_gpu_explanation();
+  case GA_DEVICE_FULL:
+    return "the device's memory was exhausted";
+  case GA_DEVICE_LOST:
+    return "the device was lost";
+  default:
+    return "the device could not run an operation";
+  }
+}
+
+// Applies the `fallback` option, before the work that it may forbid.
+static ga_status apply_policy(const ga_operation *operation, ga_reason reason, const char *cause) {
+  if (ga_user.fallback == GA_ALLOW || operation->purpose == GA_READS) {
+    return GA_OK;
+  }
+  char message[2 * GA_MESSAGE_SIZE];
+  if (operation->purpose == GA_HOST_READS) {
+    snprintf(message, sizeof message,
+             "host_read: %s needs a GPUArray of %lld elements on the host; gpu_read() reads one "
+             "on purpose",
+             operation->name, (long long)operation->operands[0].length);
+  } else if (reason != GA_NO_REASON && reason != GA_USER_CHOICE) {
+    snprintf(message, sizeof message, "FB00%d: `%s` falls back to the CPU: %s", (int)reason,
+             operation->name, cause ? cause : meaning_of(reason));
+  } else {
+    return GA_OK;
+  }
+  return ga_host_report_fallback(message);
+}
+
+// The reason to try again on the CPU after `status` from a GPU, if there is one.
+static ga_reason fallback_reason(ga_status status) {
+  switch (status) {
+  case GA_NO_MEMORY:
+    return GA_DEVICE_FULL;
+  case GA_UNSUPPORTED:
+    return GA_NOT_ON_DEVICE;
+  case GA_LOST:
+    return GA_DEVICE_LOST;
+  default:
+    return GA_NO_REASON;
+  }
+}
+
+static ga_status attempt(ga_operation *operation, placement where, ga_array *result,
+                         ga_event *event) {
+  // `memory_limit` would defeat a fallback if it bound the CPU there too.
+  const bool fell_back = where.reason >= GA_DEVICE_FULL && where.reason <= GA_DEVICE_LOST;
+  ga_job job = {.device = where.device,
+                .limited_device = fell_back ? NULL : where.device,
+                .route = {where.device->backend->place, operation->family, where.reason}};
+  if (operation->purpose == GA_HOST_READS) {
+    job.route = (ga_route){"host", "read", GA_NO_REASON};
+  }
+  ga_status status = ga_check_reachable(where.device);
+  if (status == GA_OK) {
+    status = operation->task(&job, operation->plan);
+  }
+  if (status == GA_OK && ga_tracing()) {
+    status = where.device->backend->synchronize(where.device);
+  }
+  if (status == GA_OK && job.result.version) {
+    job.result.route = job.route;
+    ga_array_share(result, &job.result);
+  }
+  operation->flags = job.flags;
+  event->route = job.route;
+  event->bytes_to_device += job.bytes_to_device;
+  event->bytes_to_host += job.bytes_to_host;
+  ga_job_finish(&job);
+  return status;
+}
+
+static ga_status route(ga_operation *operation, ga_array *result) {
+  placement where;
+  GA_TRY(choose_placement(operation, &where));
+  GA_TRY(apply_policy(operation, where.reason, NULL));
+  ga_event event = ga_event_start(operation->name);
+  ga_status status = attempt(operation, where, result, &event);
+  const ga_reason reason = fallback_reason(status);
+  if (reason != GA_NO_REASON && !ga_is_cpu(where.device) && operation->purpose == GA_COMPUTES) {
+    GA_TRY(apply_policy(operation, reason, ga_message()));
+    status = attempt(operation, (placement){ga_cpu(), reason}, result, &event);
+  }
+  GA_TRY(status);
+  ga_event_record(event, operation->purpose == GA_HOST_READS);
+  return GA_OK;
+}
+
+static ga_status hold(ga_operand *operand) {
+  if (operand->array) {
+    GA_TRY(ga_array_buffer(operand->array, &operand->buffer));
+  } else if (operand->buffer) {
+    ga_buffer_retain(operand->buffer);
+  }
+  return GA_OK;
+}
+
+ga_status ga_run(ga_operation *operation, ga_array *result) {
+  // R code can run meanwhile (finalizers, condition handlers), so the inputs are held.
+  ga_status status = GA_OK;
+  int held = 0;
+  while (held < operation->operand_count && (status = hold(&operation->operands[held])) == GA_OK) {
+    held++;
+  }
+  if (status == GA_OK) {
+    status = route(operation, result);
+  }
+  for (int i = 0; i < held; i++) {
+    ga_buffer_release(operation->operands[i].buffer);
+  }
+  return status;
+}

@@ -1,0 +1,35 @@
+// The one place that chooses a device for an operation, falls back to the CPU, and records both.
+#ifndef GA_CORE_ROUTER_H
+#define GA_CORE_ROUTER_H
+
+#include "core/job.h"
+
+typedef enum {
+  GA_COMPUTES,
+  GA_READS,     // hands elements to R on request: never a fallback, and never tried again
+  GA_HOST_READS // the same, for code that does not know of gpuarray
+} ga_purpose;
+
+typedef struct {
+  const char *name;   // a string constant, for the trace
+  const char *family; // of the route label
+  ga_purpose purpose;
+  ga_device *device; // null to follow the operands
+  ga_operand *operands;
+  int operand_count;
+
+  // Does the work on the job's device. It may be run twice, and changes no input unless it
+  // succeeds.
+  ga_status (*task)(ga_job *job, void *plan);
+  void *plan;
+
+  uint32_t flags; // set by ga_run(): the GA_FLAG_* bits raised
+} ga_operation;
+
+// `result` gets the task's result and route. It may be null if there is none.
+ga_status ga_run(ga_operation *operation, ga_array *result);
+
+// Where new arrays go, and if that is the CPU, why.
+ga_device *ga_default_device(ga_reason *reason);
+
+#endif

@@ -1,0 +1,36 @@
+// The log of operations that gpu_trace() reads. Traces may nest.
+#ifndef GA_CORE_TRACE_H
+#define GA_CORE_TRACE_H
+
+#include <stddef.h>
+
+#include "core/route.h"
+#include "shared/base.h"
+
+typedef struct {
+  const char *name;
+  ga_route route;
+  double bytes_to_device;
+  double bytes_to_host;
+  double seconds;
+} ga_event;
+
+bool ga_tracing(void);
+
+// Returns the number of the new trace's first event.
+size_t ga_trace_begin(void);
+void ga_trace_end(void);
+
+// Null if memory ran out and events were dropped.
+const ga_event *ga_trace_events(size_t *count);
+
+ga_event ga_event_start(const char *name);
+void ga_event_record(ga_event event, bool host_read);
+
+// R reads an array element by element, and that is one `host_read`. Reads count as the same one
+// until the epoch changes, which any other operation makes it do.
+extern uint64_t ga_read_epoch;
+
+double ga_seconds(void);
+
+#endif

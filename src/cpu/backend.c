@@ -1,0 +1,129 @@
+// The CPU as a device: its memory and its table of operations.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "cpu/cpu.h"
+
+#define CACHE_LINE 64
+#define HUGE_PAGE ((size_t)2 << 20)
+
+// From here up a result would push its own inputs out of a typical last-level cache.
+#define STREAMING_BYTES ((size_t)24 << 20)
+
+static ga_status find_devices(ga_device *devices, int limit, int *count) {
+  (void)limit;
+  devices[0].backend = &ga_cpu_backend;
+  snprintf(devices[0].name, sizeof devices[0].name, "cpu");
+  snprintf(devices[0].model, sizeof devices[0].model, "CPU");
+  devices[0].memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  *count = 1;
+  return GA_OK;
+}
+
+const char *ga_cpu_simd(void) {
+#if GA_HAVE_CLONES == 2
+  if (__builtin_cpu_supports("avx512vl")) {
+    return "AVX-512";
+  }
+#endif
+#if GA_HAVE_CLONES
+  return __builtin_cpu_supports("avx2") ? "AVX2" : "SSE2";
+#else
+  return "compiler default";
+#endif
+}
+
+// Page faults are most of what a large result costs, and huge pages need 512 times fewer. Large
+// blocks are mapped directly, so that they are aligned for that and really return to the system.
+static ga_status allocate(ga_device *device, size_t bytes, void **data) {
+  (void)device;
+  if (bytes < HUGE_PAGE) {
+    return posix_memalign(data, CACHE_LINE, bytes) == 0 ? GA_OK : GA_NO_MEMORY;
+  }
+  char *start =
+      mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) {
+    return GA_NO_MEMORY;
+  }
+  const size_t before = (HUGE_PAGE - (uintptr_t)start % HUGE_PAGE) % HUGE_PAGE;
+  if (before > 0) {
+    munmap(start, before);
+  }
+  munmap(start + before + bytes, HUGE_PAGE - before);
+  *data = start + before;
+#ifdef MADV_HUGEPAGE
+  madvise(*data, bytes, MADV_HUGEPAGE);
+#endif
+  return GA_OK;
+}
+
+static void release(ga_device *device, void *data, size_t bytes) {
+  (void)device;
+  if (bytes < HUGE_PAGE) {
+    free(data);
+  } else {
+    munmap(data, bytes);
+  }
+}
+
+static ga_status synchronize(ga_device *device) {
+  (void)device;
+  return GA_OK;
+}
+
+bool ga_cpu_should_stream(ga_view result) {
+  return ga_bytes(result.dtype, result.length) >= STREAMING_BYTES;
+}
+
+// An ordinary store first reads the line that it overwrites; these do not.
+void ga_cpu_stream(void *to, const void *from, size_t bytes) {
+#ifdef __SSE2__
+  const size_t step = sizeof(__m128i);
+  size_t done = (step - (uintptr_t)to % step) % step;
+  if (done + step <= bytes) {
+    memcpy(to, from, done);
+    for (; done + step <= bytes; done += step) {
+      const __m128i part = _mm_loadu_si128((const __m128i *)((const char *)from + done));
+      _mm_stream_si128((__m128i *)((char *)to + done), part);
+    }
+    memcpy((char *)to + done, (const char *)from + done, bytes - done);
+    return;
+  }
+#endif
+  memcpy(to, from, bytes);
+}
+
+void ga_cpu_end_streaming(void) {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+// Host memory is this device's memory, so nothing is ever uploaded or downloaded.
+const ga_backend ga_cpu_backend = {
+    .place = "cpu",
+    .wraps_i32 = false,
+    .dead_arrays = 6,
+    .find_devices = find_devices,
+    .describe = ga_cpu_blas_name,
+    .allocate = allocate,
+    .release = release,
+    .synchronize = synchronize,
+    .map = ga_cpu_map,
+    .random = ga_cpu_random,
+    .reduce = ga_cpu_reduce,
+    .matmul = ga_cpu_matmul,
+    .transpose = ga_cpu_transpose,
+    .gather = ga_cpu_gather,
+    .scatter = ga_cpu_scatter,
+    .survey = ga_cpu_survey,
+    .compact = ga_cpu_compact,
+    .flatten = ga_cpu_flatten,
+};

@@ -1,0 +1,90 @@
+// What the files of the CPU backend share.
+#ifndef GA_CPU_CPU_H
+#define GA_CPU_CPU_H
+
+#include "config.h"
+#include "core/backend.h"
+
+// Compiles a function once for each instruction set; the loader picks the best that the CPU has.
+#if GA_HAVE_CLONES == 2
+#define GA_SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#elif GA_HAVE_CLONES == 1
+#define GA_SIMD __attribute__((target_clones("avx2", "default")))
+#else
+#define GA_SIMD
+#endif
+
+// Inlined so that a constant argument, such as a dtype, selects a loop of its own.
+#define GA_SPECIALISED static inline __attribute__((always_inline))
+
+// Elements as plain bits, for code that only moves them.
+typedef uint64_t ga_bits64 __attribute__((may_alias));
+typedef uint32_t ga_bits32 __attribute__((may_alias));
+
+GA_SPECIALISED void ga_move(void *to, int64_t i, const void *from, int64_t j, bool wide) {
+  if (wide) {
+    ((ga_bits64 *)to)[i] = ((const ga_bits64 *)from)[j];
+  } else {
+    ((ga_bits32 *)to)[i] = ((const ga_bits32 *)from)[j];
+  }
+}
+
+static inline void *ga_element(const void *data, ga_dtype dtype, int64_t i) {
+  return (char *)data + i * (int64_t)ga_dtype_size(dtype);
+}
+
+// ---- Threads ----
+
+// Handles items from `begin` up to `end`, on any thread, and returns flags to be combined.
+typedef uint32_t (*ga_cpu_body)(const void *work, int64_t begin, int64_t end);
+
+// Runs `body` over `count` items, each costing about `cost` additions. It can be interrupted.
+// `flags` may be null.
+ga_status ga_cpu_parallel(int64_t count, int64_t cost, ga_cpu_body body, const void *work,
+                          uint32_t *flags);
+
+// The same, for work that must not stop half way.
+void ga_cpu_parallel_to_end(int64_t count, int64_t cost, ga_cpu_body body, const void *work);
+
+// The same, for large items that each deserve a thread.
+void ga_cpu_run_each(int64_t begin, int64_t end, ga_cpu_body body, const void *work);
+
+int ga_cpu_threads(void);
+bool ga_cpu_has_openmp(void);
+const char *ga_cpu_simd(void);
+
+// ---- Memory ----
+
+// Whether a result is too large to be worth keeping in the caches.
+bool ga_cpu_should_stream(ga_view result);
+
+// memcpy() past the caches. Call ga_cpu_end_streaming() before another thread reads the bytes.
+void ga_cpu_stream(void *to, const void *from, size_t bytes);
+void ga_cpu_end_streaming(void);
+
+// ---- BLAS ----
+
+const char *ga_cpu_blas_name(void);
+
+// For f64, and for f32 if the BLAS has single precision.
+ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
+                              ga_view result);
+
+// ---- The backend's operations ----
+
+// Copies `count` selected elements, starting with number `begin`, to the start of `to`.
+void ga_cpu_gather_part(const ga_selection *selection, ga_dtype dtype, const void *x, int64_t begin,
+                        int64_t count, void *to);
+
+ga_status ga_cpu_map(ga_job *job, const ga_program *program, ga_view result);
+ga_status ga_cpu_random(ga_job *job, const ga_random *plan, ga_view result);
+ga_status ga_cpu_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+ga_status ga_cpu_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view b, ga_view result);
+ga_status ga_cpu_transpose(ga_job *job, int64_t rows, ga_view x, ga_view result);
+ga_status ga_cpu_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result);
+ga_status ga_cpu_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
+ga_status ga_cpu_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
+ga_status ga_cpu_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
+ga_status ga_cpu_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+
+#endif

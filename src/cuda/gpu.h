@@ -1,0 +1,87 @@
+// What the files of the CUDA backend share.
+#ifndef GA_CUDA_GPU_H
+#define GA_CUDA_GPU_H
+
+#include "core/backend.h"
+#include "cuda/kernels/geometry.h"
+#include "cuda/libraries.h"
+
+typedef struct ga_module ga_module;
+
+#define GA_MODULE_LISTS 127
+
+// All of a device's work goes to one stream, in order. That is why a released buffer can be used
+// again at once, and why the host need wait only for what it reads.
+typedef struct {
+  CUdevice handle;
+  int capability; // as in sm_90
+  int multiprocessors;
+  int has_memory_pools;
+  CUcontext context;
+  CUstream stream;
+  cublasHandle_t blas;
+  uint32_t *flags;  // one word on the device, for GA_FLAG_* bits
+  bool flags_clear; // whether it is known to be 0
+  ga_module *modules[GA_MODULE_LISTS];
+} ga_gpu_state;
+
+static inline ga_gpu_state *ga_state_of(const ga_device *device) {
+  return device->state;
+}
+
+static inline CUdeviceptr ga_address(const void *data) {
+  return (CUdeviceptr)(uintptr_t)data;
+}
+
+// ---- The device ----
+
+// Turns a driver result into a status. An error that outlives the call marks the device lost.
+ga_status ga_cuda_check(ga_device *device, CUresult result, const char *call);
+#define GA_CUDA_TRY(device, function, ...)                                                         \
+  GA_TRY(ga_cuda_check(device, ga_cuda.function(__VA_ARGS__), #function))
+
+// Makes the device's context current, creating it if need be. Other packages change it too.
+ga_status ga_cuda_enter(ga_device *device);
+
+ga_status ga_cuda_download(ga_device *device, void *host, const void *from, size_t bytes);
+ga_status ga_cuda_zero(ga_device *device, void *data, int64_t words);
+
+// ---- Kernels ----
+
+// The architecture that NVRTC should compile for, or 0 if it has none for this device.
+int ga_cuda_architecture(int capability);
+
+// The kernel `name` in `source`, which may include the embedded headers. Compiled once.
+ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name,
+                         CUfunction *kernel);
+
+// The same for a file of src/cuda/kernels, with DTYPE and VARIANT defined before it.
+ga_status ga_cuda_file_kernel(ga_device *device, const char *file, ga_dtype dtype, int variant,
+                              const char *name, CUfunction *kernel);
+
+// Launches blocks of GA_BLOCK threads. Every kernel loops over its work with the grid's stride, so
+// `blocks` is only how many it could use.
+ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments);
+
+static inline int64_t ga_blocks_for(int64_t threads) {
+  return ga_divide_up(threads, GA_BLOCK);
+}
+
+// The same, then waits and adds the flags that the kernel raised to `flags`, unless that is null.
+ga_status ga_cuda_launch_flagged(ga_device *device, CUfunction kernel, int64_t blocks,
+                                 void **arguments, uint32_t *flags);
+
+// ---- The backend's operations ----
+
+ga_status ga_cuda_map(ga_job *job, const ga_program *program, ga_view result);
+ga_status ga_cuda_random(ga_job *job, const ga_random *plan, ga_view result);
+ga_status ga_cuda_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+ga_status ga_cuda_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view b, ga_view result);
+ga_status ga_cuda_transpose(ga_job *job, int64_t rows, ga_view x, ga_view result);
+ga_status ga_cuda_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result);
+ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
+ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
+ga_status ga_cuda_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
+ga_status ga_cuda_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+
+#endif

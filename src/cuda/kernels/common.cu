@@ -1,0 +1,88 @@
+// What every kernel uses.
+#include "cuda/kernels/geometry.h"
+#include "shared/casts.h"
+
+#define GA_KERNEL extern "C" __global__ void __launch_bounds__(GA_BLOCK)
+
+#define GA_ALL_LANES 0xffffffffu
+#define GA_WARPS (GA_BLOCK / GA_WARP)
+
+// The type that stores a dtype.
+template <ga_dtype dtype>
+struct ga_storage {
+  typedef int32_t type;
+};
+
+template <>
+struct ga_storage<GA_F32> {
+  typedef float type;
+};
+
+template <>
+struct ga_storage<GA_F64> {
+  typedef double type;
+};
+
+#ifdef DTYPE
+typedef ga_storage<DTYPE>::type element;
+#endif
+
+GA_RULE int64_t ga_thread() {
+  return (int64_t)blockIdx.x * GA_BLOCK + threadIdx.x;
+}
+
+GA_RULE int64_t ga_threads() {
+  return (int64_t)gridDim.x * GA_BLOCK;
+}
+
+GA_RULE int ga_lane() {
+  return threadIdx.x % GA_WARP;
+}
+
+GA_RULE int64_t ga_warp() {
+  return ga_thread() / GA_WARP;
+}
+
+GA_RULE int64_t ga_warps() {
+  return ga_threads() / GA_WARP;
+}
+
+GA_RULE void ga_raise(uint32_t *flags, uint32_t raised) {
+  if (raised != 0) {
+    atomicOr(flags, raised);
+  }
+}
+
+// Neighbouring elements, aligned so that one instruction moves them all.
+template <class T, int width>
+struct alignas(sizeof(T) * width) ga_pack {
+  T element[width];
+};
+
+// The first `count` elements, then zeros. `from` must be aligned as a pack is.
+template <int width, class T>
+GA_RULE ga_pack<T, width> ga_load_pack(const T *from, int count) {
+  if (count == width) {
+    return *(const ga_pack<T, width> *)from;
+  }
+  ga_pack<T, width> pack;
+#pragma unroll
+  for (int k = 0; k < width; k++) {
+    pack.element[k] = k < count ? from[k] : T(0);
+  }
+  return pack;
+}
+
+template <int width, class T>
+GA_RULE void ga_store_pack(T *to, ga_pack<T, width> pack, int count) {
+  if (count == width) {
+    *(ga_pack<T, width> *)to = pack;
+    return;
+  }
+#pragma unroll
+  for (int k = 0; k < width; k++) {
+    if (k < count) {
+      to[k] = pack.element[k];
+    }
+  }
+}

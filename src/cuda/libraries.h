@@ -1,0 +1,46 @@
+// The driver, NVRTC and cuBLAS, opened on first use, so that one build runs with and without a GPU.
+#ifndef GA_CUDA_LIBRARIES_H
+#define GA_CUDA_LIBRARIES_H
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include "core/status.h"
+
+// The headers rename some of these to versioned symbols, and the same macros rename our fields.
+// clang-format off
+#define GA_DRIVER_FUNCTIONS(X)                                                                     \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName)                                                \
+  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                    \
+  X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                               \
+  X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize)                                        \
+  X(cuMemAlloc) X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync)                                  \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async)                                    \
+  X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
+
+#define GA_NVRTC_FUNCTIONS(X)                                                                      \
+  X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcGetErrorString)    \
+  X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram)                              \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+
+#define GA_CUBLAS_FUNCTIONS(X)                                                                     \
+  X(cublasCreate) X(cublasSetStream) X(cublasSgemm) X(cublasDgemm) X(cublasSgemv) X(cublasDgemv)
+// clang-format on
+
+#define GA_FUNCTION_FIELD(name) __typeof__(name) *(name);
+
+typedef struct {
+  GA_DRIVER_FUNCTIONS(GA_FUNCTION_FIELD)
+  GA_NVRTC_FUNCTIONS(GA_FUNCTION_FIELD)
+  GA_CUBLAS_FUNCTIONS(GA_FUNCTION_FIELD)
+} ga_cuda_functions;
+
+extern ga_cuda_functions ga_cuda;
+
+// Each fails with GA_UNSUPPORTED and a remedy. After a success, more calls cost nothing.
+ga_status ga_cuda_open_driver(void);
+ga_status ga_cuda_open_nvrtc(void);
+ga_status ga_cuda_open_cublas(void);
+
+#endif

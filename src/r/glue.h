@@ -1,0 +1,158 @@
+// What the files that talk to R share. Only these include R's headers, and only they raise.
+#ifndef GA_R_GLUE_H
+#define GA_R_GLUE_H
+
+#include <R.h>
+#include <Rinternals.h>
+
+#include <R_ext/Rdynload.h>
+
+#include "core/elementwise.h"
+#include "core/host.h"
+#include "core/selection.h"
+
+#define GA_CLASS "GPUArray"
+
+// ---- host.c ----
+
+// Reads the options into `ga_user`. Every entry point that runs an operation begins with it.
+void ga_r_read_options(void);
+
+// Calls a function of the package's namespace. A null argument ends the list.
+SEXP ga_r_call(const char *function, SEXP first, SEXP second);
+
+// Resumes the jump that made a service return GA_UNWINDING.
+_Noreturn void ga_r_resume_unwinding(void);
+
+// ---- conditions.c ----
+
+// Raises a classed error unless `status` is GA_OK. The caller must hold nothing but R objects.
+void ga_r_check(ga_status status);
+
+_Noreturn void ga_r_stop(ga_status status, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// `kind` is the class less its "gpuarray_" prefix.
+void ga_r_warn(const char *kind, const char *message);
+void ga_r_warn_flags(uint32_t flags, const ga_array *result);
+
+// Texts for messages, which last until the entry point returns.
+const char *ga_r_describe(SEXP x);
+const char *ga_r_shape_text(SEXP x);
+
+// ---- handle.c: what a GPUArray holds ----
+
+typedef enum {
+  GA_UNWRITTEN,     // the mirror equals the array
+  GA_MAYBE_WRITTEN, // a writable pointer has gone out since it was last compared
+  GA_WRITTEN        // R did write through one, and may again at any time
+} ga_mirror_trust;
+
+// Code that does not know of gpuarray sees the mirror: an R vector with a copy of the elements.
+typedef struct {
+  ga_array array; // has no version if it is freed, or was read from a file and not yet used
+  bool freed;
+  void *mirror; // null unless it has the array's present value
+  bool pointer_out;
+  ga_mirror_trust trust;
+  uint64_t mirror_hash;
+  uint64_t read_epoch;
+} ga_handle;
+
+// The external pointer for a future GPUArray. It owns whatever an operation puts in its array.
+SEXP ga_r_blank(void);
+ga_handle *ga_r_handle_of(SEXP pointer);
+ga_array *ga_r_blank_array(SEXP blank);
+
+// These take one of our ALTREP vectors.
+ga_handle *ga_r_handle(SEXP vector);
+void ga_r_check_live(SEXP vector);
+void ga_r_set_mirror(SEXP vector, SEXP values);
+void *ga_r_mirror(SEXP vector, bool writable);
+void ga_r_forget_mirror(SEXP vector);
+
+// The array, brought up to date with whatever R did to the mirror.
+ga_array *ga_r_current(SEXP vector);
+
+// A plain vector of the elements, with no attributes.
+SEXP ga_r_download(SEXP vector, const char *name, ga_purpose purpose);
+
+// ---- altrep.c ----
+
+void ga_r_register_classes(DllInfo *dll);
+
+// The ALTREP vector for a filled blank, with no attributes.
+SEXP ga_r_vector(SEXP blank);
+
+// Our ALTREP vector inside `x`, or null if `x` is host data.
+SEXP ga_r_resident(SEXP x);
+
+// A separate array with the same value and no attributes. Nothing is copied on the device.
+SEXP ga_r_twin(SEXP vector);
+
+// ---- saved.c ----
+
+SEXP ga_r_saved_state(SEXP vector);
+SEXP ga_r_restore(SEXP altrep_class, SEXP state, SEXP attributes, int is_object, int levels);
+
+// ---- values.c: R values in and out ----
+
+// The first string of `x`, in memory that lasts as long as R, as route and trace names must.
+const char *ga_r_lasting_text(SEXP x);
+
+bool ga_r_is_numbers(SEXP x);
+bool ga_r_is_foreign(SEXP x);
+SEXPTYPE ga_r_type(ga_dtype dtype);
+void *ga_r_data(SEXP plain);
+
+// `x` as something that ga_r_operand() takes; a data frame becomes a matrix. Protect the result.
+SEXP ga_r_input(SEXP x, const char *name);
+ga_operand ga_r_operand(SEXP x);
+ga_shape ga_r_shape(SEXP x);
+
+// Gives a new vector the class and its array's route label. Returns it.
+SEXP ga_r_label(SEXP vector);
+SEXP ga_r_route_text(ga_route route);
+SEXP ga_r_set_dispatch_bit(SEXP x);
+
+// After the array in `x`, whose resident vector is `vector`, has been given a new value.
+void ga_r_note_overwrite(SEXP x, SEXP vector);
+
+void ga_r_copy_shape(SEXP from, SEXP to);
+
+// Sets dimnames from one axis each of two arrays, if either has any.
+void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_from,
+                           int column_axis);
+
+// ---- arguments.c: each checks one argument, and names it if it is wrong ----
+
+bool ga_r_flag(SEXP x, const char *name);
+const char *ga_r_string(SEXP x, const char *name);
+ga_dtype ga_r_dtype(SEXP x);
+ga_device *ga_r_device(SEXP x);
+
+// The resident vector of an argument that is to be changed.
+SEXP ga_r_target(SEXP x, const char *name);
+
+// ---- Entry points ----
+
+// clang-format off
+#define GA_ENTRY_POINTS(X)                                                                         \
+  X(start, 2) X(check_options, 0) X(system, 0) X(devices, 0) X(memory, 2) X(synchronize, 0)        \
+  X(facts, 2) X(trace_begin, 0) X(trace_events, 1) X(trace_end, 0)                                 \
+  X(convert, 4) X(broadcast, 2) X(create, 6) X(read, 3) X(write, 2) X(free, 1)                     \
+  X(with_attributes, 2) X(unary, 2) X(binary, 3) X(reduce, 5) X(summary, 3)                        \
+  X(matmul, 6) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)
+// clang-format on
+
+#define GA_PARAMETERS_0 void
+#define GA_PARAMETERS_1 SEXP
+#define GA_PARAMETERS_2 SEXP, SEXP
+#define GA_PARAMETERS_3 SEXP, SEXP, SEXP
+#define GA_PARAMETERS_4 SEXP, SEXP, SEXP, SEXP
+#define GA_PARAMETERS_5 SEXP, SEXP, SEXP, SEXP, SEXP
+#define GA_PARAMETERS_6 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
+#define GA_DECLARE_ENTRY(name, count) SEXP ga_call_##name(GA_PARAMETERS_##count);
+GA_ENTRY_POINTS(GA_DECLARE_ENTRY)
+
+#endif

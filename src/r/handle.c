@@ -1,0 +1,159 @@
+// Keeps an array and its host mirror in step.
+//
+// R asks for a writable pointer even to read, and really does write into temporaries. So the
+// pointer is always to the mirror, never to a buffer, and a hash tells afterwards whether the
+// array must follow. The mirror lives as long as the vector, since C code may still hold it.
+#include <string.h>
+
+#include "core/hash.h"
+#include "core/trace.h"
+#include "r/glue.h"
+#include "shared/casts.h"
+
+#include <R_ext/Altrep.h>
+
+// The handle is in R's memory, so another object's finalizer finds a freed array, not a wild one.
+static void finalize(SEXP pointer) {
+  ga_handle *handle = ga_r_handle_of(pointer);
+  ga_array_clear(&handle->array);
+  handle->freed = true;
+  handle->mirror = NULL;
+}
+
+SEXP ga_r_blank(void) {
+  SEXP storage = PROTECT(Rf_allocVector(RAWSXP, sizeof(ga_handle)));
+  memset(RAW(storage), 0, sizeof(ga_handle));
+  SEXP pointer = PROTECT(R_MakeExternalPtr(RAW(storage), R_NilValue, storage));
+  R_RegisterCFinalizerEx(pointer, finalize, FALSE);
+  UNPROTECT(2);
+  return pointer;
+}
+
+ga_handle *ga_r_handle_of(SEXP pointer) {
+  return R_ExternalPtrAddr(pointer);
+}
+
+ga_array *ga_r_blank_array(SEXP blank) {
+  return &ga_r_handle_of(blank)->array;
+}
+
+ga_handle *ga_r_handle(SEXP vector) {
+  return ga_r_handle_of(R_altrep_data1(vector));
+}
+
+void ga_r_check_live(SEXP vector) {
+  if (ga_r_handle(vector)->freed) {
+    ga_r_stop(GA_FREED, "this array was released by gpu_free() and cannot be used");
+  }
+}
+
+static ga_view host_view(const ga_handle *handle, void *data) {
+  return (ga_view){data, ga_host_dtype(handle->array.dtype), handle->array.length};
+}
+
+static uint64_t hash_mirror(const ga_handle *handle) {
+  const ga_view mirror = host_view(handle, handle->mirror);
+  return mirror.length == 0 ? 0 : ga_hash(0, mirror.data, ga_bytes(mirror.dtype, mirror.length));
+}
+
+void ga_r_set_mirror(SEXP vector, SEXP values) {
+  R_set_altrep_data2(vector, values);
+  ga_r_handle(vector)->mirror = ga_r_data(values);
+}
+
+void ga_r_forget_mirror(SEXP vector) {
+  ga_handle *handle = ga_r_handle(vector);
+  handle->mirror = NULL;
+  handle->trust = GA_UNWRITTEN;
+  handle->read_epoch = 0;
+  if (!handle->pointer_out) {
+    R_set_altrep_data2(vector, R_NilValue);
+  }
+}
+
+static void record_host_read(SEXP vector) {
+  ga_handle *handle = ga_r_handle(vector);
+  ga_r_read_options();
+  SEXP values = R_altrep_data2(vector);
+  if (values == R_NilValue) {
+    values = Rf_allocVector(ga_r_type(handle->array.dtype), handle->array.length);
+  }
+  PROTECT(values);
+  const ga_view host = host_view(handle, handle->mirror ? NULL : ga_r_data(values));
+  ga_r_check(ga_read(&handle->array, "R code", GA_HOST_READS, host));
+  ga_r_set_mirror(vector, values);
+  UNPROTECT(1);
+}
+
+void *ga_r_mirror(SEXP vector, bool writable) {
+  ga_handle *handle = ga_r_handle(vector);
+  if (!handle->mirror || handle->read_epoch != ga_read_epoch) {
+    ga_r_check_live(vector);
+    if (handle->array.version) {
+      record_host_read(vector);
+    }
+    handle->read_epoch = ga_read_epoch;
+  }
+  if (writable && handle->trust == GA_UNWRITTEN) {
+    handle->mirror_hash = hash_mirror(handle);
+    handle->trust = GA_MAYBE_WRITTEN;
+  }
+  handle->pointer_out = true;
+  return handle->mirror;
+}
+
+static bool fits_f32(const double *values, int64_t length) {
+  for (int64_t i = 0; i < length; i++) {
+    if (!ga_missing_f64(values[i]) && (double)(float)values[i] != values[i]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// R computes in doubles, so what it wrote into an f32 array's mirror may make the array f64.
+static void upload_mirror(ga_handle *handle) {
+  ga_array *array = &handle->array;
+  const ga_view mirror = host_view(handle, handle->mirror);
+  const bool narrow = array->dtype == GA_F32 && fits_f32(mirror.data, mirror.length);
+  const ga_conversion plan = {.name = "upload",
+                              .family = "array",
+                              .source = ga_host_operand(mirror.data, mirror.dtype, mirror.length),
+                              .dtype = narrow ? GA_F32 : mirror.dtype,
+                              .length = mirror.length,
+                              .beside = array->version ? array : NULL};
+  uint32_t flags = 0;
+  ga_r_read_options();
+  ga_r_check(ga_convert(&plan, array, &flags));
+}
+
+ga_array *ga_r_current(SEXP vector) {
+  ga_handle *handle = ga_r_handle(vector);
+  ga_r_check_live(vector);
+  const uint64_t hash = handle->trust == GA_UNWRITTEN ? handle->mirror_hash : hash_mirror(handle);
+  const bool written = hash != handle->mirror_hash;
+  if (written || !handle->array.version) {
+    upload_mirror(handle);
+    handle->mirror_hash = hash;
+    if (!handle->pointer_out) {
+      ga_r_forget_mirror(vector);
+    }
+  }
+  // Code that writes between calls back into R, as numericDeriv() does, keeps its pointer.
+  handle->trust = written || handle->trust == GA_WRITTEN ? GA_WRITTEN : GA_UNWRITTEN;
+  return &handle->array;
+}
+
+SEXP ga_r_download(SEXP vector, const char *name, ga_purpose purpose) {
+  ga_handle *handle = ga_r_handle(vector);
+  ga_r_check_live(vector);
+  if (!handle->array.version) {
+    return Rf_duplicate(R_altrep_data2(vector));
+  }
+  ga_r_read_options();
+  ga_array *array = ga_r_current(vector);
+  SEXP values = PROTECT(Rf_allocVector(ga_r_type(array->dtype), array->length));
+  ga_r_check(ga_read(array, name, purpose, host_view(handle, ga_r_data(values))));
+  UNPROTECT(1);
+  return values;
+}

@@ -1,0 +1,232 @@
+// Entry points for `[`, `[<-` and gpu_slice(). Names and dimnames are dealt with in R.
+#include "core/index.h"
+#include "r/glue.h"
+
+// An empty subscript, as in x[, 1], arrives as the empty environment.
+#define WHOLE_AXIS R_EmptyEnv
+
+#define REGION 512
+
+// Whether a host subscript is first, first + step, and so on. Reading it by regions leaves a
+// compact sequence such as 1:n unexpanded.
+static bool is_progression(SEXP numbers, double first, double step) {
+  union {
+    double reals[REGION];
+    int integers[REGION];
+  } region;
+  const R_xlen_t length = XLENGTH(numbers);
+  const bool real = TYPEOF(numbers) == REALSXP;
+  for (R_xlen_t start = 1; start < length; start += REGION) {
+    const R_xlen_t count = real ? REAL_GET_REGION(numbers, start, REGION, region.reals)
+                                : INTEGER_GET_REGION(numbers, start, REGION, region.integers);
+    for (R_xlen_t i = 0; i < count; i++) {
+      if ((real ? region.reals[i] : region.integers[i]) != first + step * (double)(start + i)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+// Recognises a:b inside the axis, and -(a:b) that takes off either end of it.
+static bool find_range(SEXP numbers, ga_subscript *range) {
+  const int64_t length = XLENGTH(numbers);
+  if (length == 0 || TYPEOF(numbers) == LGLSXP || ga_r_resident(numbers)) {
+    return false;
+  }
+  const double first = Rf_asReal(numbers);
+  const double last = fabs(first) + (double)(length - 1);
+  if (!(fabs(first) >= 1 && last <= (double)range->extent) || first != floor(first)) {
+    return false;
+  }
+  const bool at_an_end = first == -1 || last == (double)range->extent;
+  if ((first < 0 && !at_an_end) || !is_progression(numbers, first, first < 0 ? -1 : 1)) {
+    return false;
+  }
+  if (first > 0) {
+    range->first = (int64_t)first - 1;
+    range->count = length;
+  } else {
+    range->first = first == -1 ? length : 0;
+    range->count = range->extent - length;
+  }
+  return true;
+}
+
+static void add_subscript(ga_indexing *request, int axis, SEXP given, int64_t extent) {
+  const ga_subscripts *all = &request->subscripts;
+  ga_subscript *subscript = &all->axes[axis];
+  *subscript = (ga_subscript){.kind = GA_RANGE, .extent = extent, .step = 1};
+  if (given == WHOLE_AXIS || given == R_NilValue) {
+    subscript->count = given == WHOLE_AXIS ? extent : 0;
+    return;
+  }
+  if (!ga_r_is_numbers(given)) {
+    ga_r_stop(GA_BAD_SUBSCRIPT,
+              "invalid subscript type: subscript %d is %s; it must be numeric, logical or "
+              "character",
+              axis + 1, ga_r_describe(given));
+  }
+  const ga_shape shape = ga_r_shape(given);
+  const bool rows = all->count == 1 && shape.rank == 2 && all->shape.rank > 0 &&
+                    shape.extents[1] == all->shape.rank && TYPEOF(given) != LGLSXP;
+  if (rows || !find_range(given, subscript)) {
+    subscript->kind = rows ? GA_ROWS : GA_VALUES;
+    request->operands[request->operand_count] = ga_r_operand(given);
+    subscript->values = &request->operands[request->operand_count++];
+  }
+}
+
+// Room for a request on the stack, which serves all but arrays of high rank.
+#define USUAL_RANK 4
+
+typedef struct {
+  ga_indexing request;
+  ga_subscript axes[USUAL_RANK];
+  ga_operand operands[USUAL_RANK + 2];
+} indexing;
+
+static ga_indexing *start_request(indexing *room, const char *name, SEXP x, SEXP value, int count) {
+  ga_r_read_options();
+  const ga_shape shape = ga_r_shape(x);
+  if (count != 1 && count != shape.rank) {
+    ga_r_stop(GA_BAD_SUBSCRIPT, "incorrect number of dimensions: %d subscripts for %s", count,
+              ga_r_shape_text(x));
+  }
+  ga_indexing *request = &room->request;
+  *request = (ga_indexing){name, {room->axes, count, shape}, room->operands, 2, false};
+  if (count > USUAL_RANK) {
+    request->subscripts.axes = (ga_subscript *)R_alloc((size_t)count, sizeof(ga_subscript));
+    request->operands = (ga_operand *)R_alloc((size_t)count + 2, sizeof(ga_operand));
+  }
+  request->operands[0] = ga_r_operand(x);
+  request->operands[1] = ga_r_operand(value);
+  return request;
+}
+
+static int64_t extent_of(const ga_indexing *request, int axis) {
+  const ga_subscripts *all = &request->subscripts;
+  return all->count == 1 ? request->operands[0].length : all->shape.extents[axis];
+}
+
+static ga_indexing *plan_request(indexing *room, const char *name, SEXP x, SEXP subscripts,
+                                 SEXP value) {
+  ga_indexing *request = start_request(room, name, x, value, LENGTH(subscripts));
+  for (int axis = 0; axis < request->subscripts.count; axis++) {
+    add_subscript(request, axis, VECTOR_ELT(subscripts, axis), extent_of(request, axis));
+  }
+  return request;
+}
+
+static bool has_character_subscript(SEXP subscripts) {
+  for (int axis = 0; axis < LENGTH(subscripts); axis++) {
+    if (TYPEOF(VECTOR_ELT(subscripts, axis)) == STRSXP) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool has_names(SEXP x) {
+  return Rf_getAttrib(x, R_NamesSymbol) != R_NilValue ||
+         Rf_getAttrib(x, R_DimNamesSymbol) != R_NilValue;
+}
+
+// ---- Extraction ----
+
+static void set_selected_dim(const ga_subscripts *all, bool drop, SEXP result) {
+  if (all->count != all->shape.rank) {
+    return;
+  }
+  int rank = 0;
+  for (int a = 0; a < all->count; a++) {
+    rank += !drop || all->axes[a].count != 1;
+  }
+  // A one-dimensional array stays one while it has several elements.
+  if (drop && (all->count == 1 ? all->axes[0].count < 2 : rank < 2)) {
+    return;
+  }
+  SEXP dim = PROTECT(Rf_allocVector(INTSXP, rank));
+  for (int a = 0, kept = 0; a < all->count; a++) {
+    if (all->axes[a].count > GA_I32_MAX) {
+      ga_r_stop(GA_PAST_LIMIT, "subscript %d is too long; an extent must be under 2^31", a + 1);
+    }
+    if (!drop || all->axes[a].count != 1) {
+      INTEGER(dim)[kept++] = (int)all->axes[a].count;
+    }
+  }
+  Rf_setAttrib(result, R_DimSymbol, dim);
+  UNPROTECT(1);
+}
+
+static SEXP extract(ga_indexing *request, ga_purpose purpose, bool drop) {
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_extract(request, purpose, ga_r_blank_array(blank)));
+  SEXP result = PROTECT(ga_r_vector(blank));
+  set_selected_dim(&request->subscripts, drop, result);
+  result = ga_r_label(result);
+  UNPROTECT(2);
+  return result;
+}
+
+// NULL if names are involved, unless R says that it is seeing to them.
+SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
+  if (!Rf_asLogical(names_handled) && (has_names(x) || has_character_subscript(subscripts))) {
+    return R_NilValue;
+  }
+  x = PROTECT(ga_r_input(x, "x"));
+  indexing room;
+  ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
+  SEXP result = extract(request, GA_COMPUTES, ga_r_flag(drop, "drop"));
+  UNPROTECT(1);
+  return result;
+}
+
+// The same for printing, which is never a fallback.
+SEXP ga_call_peek(SEXP x, SEXP subscripts) {
+  indexing room;
+  return extract(plan_request(&room, "print", x, subscripts, R_NilValue), GA_READS, false);
+}
+
+// R has checked that each range lies inside its axis.
+SEXP ga_call_slice(SEXP x, SEXP starts, SEXP strides, SEXP counts) {
+  indexing room;
+  ga_indexing *request = start_request(&room, "gpu_slice", x, R_NilValue, LENGTH(starts));
+  for (int a = 0; a < request->subscripts.count; a++) {
+    request->subscripts.axes[a] = (ga_subscript){.kind = GA_RANGE,
+                                                 .extent = extent_of(request, a),
+                                                 .first = (int64_t)REAL_ELT(starts, a) - 1,
+                                                 .step = (int64_t)REAL_ELT(strides, a),
+                                                 .count = (int64_t)REAL_ELT(counts, a)};
+  }
+  return extract(request, GA_COMPUTES, false);
+}
+
+// ---- Assignment ----
+
+// NULL for character subscripts, and for a subscript that could add names, unless R says that it
+// is seeing to them.
+SEXP ga_call_assign(SEXP x, SEXP subscripts, SEXP value, SEXP names_handled) {
+  const bool may_add_names = LENGTH(subscripts) == 1 && has_names(x);
+  if (!Rf_asLogical(names_handled) && (may_add_names || has_character_subscript(subscripts))) {
+    return R_NilValue;
+  }
+  x = PROTECT(ga_r_input(x, "x"));
+  value = PROTECT(value == R_NilValue ? value : ga_r_input(value, "value"));
+  indexing room;
+  ga_indexing *request = plan_request(&room, "[<-", x, subscripts, value);
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_assign(request, ga_r_blank_array(blank)));
+  SEXP result = PROTECT(ga_r_vector(blank));
+  if (XLENGTH(result) == XLENGTH(x)) {
+    SHALLOW_DUPLICATE_ATTRIB(result, x);
+  } else {
+    Rf_copyMostAttrib(x, result);
+  }
+  result = PROTECT(ga_r_label(result));
+  if (request->uneven) {
+    ga_r_warn("recycling", "number of items to replace is not a multiple of replacement length");
+  }
+  UNPROTECT(5);
+  return result;
+}

@@ -1,0 +1,13 @@
+#include "r/glue.h"
+
+#include <R_ext/Visibility.h>
+
+// The first cast tells the compiler that the change of function type is meant.
+#define REGISTER(name, count) {#name, (DL_FUNC)(void (*)(void))ga_call_##name, count},
+
+attribute_visible void R_init_gpuarray(DllInfo *dll) {
+  static const R_CallMethodDef entries[] = {GA_ENTRY_POINTS(REGISTER){NULL, NULL, 0}};
+  R_registerRoutines(dll, NULL, entries, NULL, NULL);
+  R_useDynamicSymbols(dll, FALSE);
+  ga_r_register_classes(dll);
+}

@@ -1,0 +1,140 @@
+// R values as operands, and the attributes of results.
+#include <Rversion.h>
+#include <stdio.h>
+
+#include "r/glue.h"
+
+// R never collects a symbol.
+const char *ga_r_lasting_text(SEXP x) {
+  return CHAR(PRINTNAME(Rf_install(CHAR(STRING_ELT(x, 0)))));
+}
+
+bool ga_r_is_numbers(SEXP x) {
+  return TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP;
+}
+
+// Another class gives its numbers a meaning that we do not know.
+bool ga_r_is_foreign(SEXP x) {
+  return Rf_isObject(x) && !Rf_inherits(x, GA_CLASS);
+}
+
+SEXPTYPE ga_r_type(ga_dtype dtype) {
+  const SEXPTYPE whole = dtype == GA_I32 ? INTSXP : LGLSXP;
+  return ga_is_float(dtype) ? REALSXP : whole;
+}
+
+void *ga_r_data(SEXP plain) {
+  if (TYPEOF(plain) == REALSXP) {
+    return REAL(plain);
+  }
+  return TYPEOF(plain) == INTSXP ? INTEGER(plain) : LOGICAL(plain);
+}
+
+SEXP ga_r_input(SEXP x, const char *name) {
+  if (ga_r_is_numbers(x) && !ga_r_is_foreign(x)) {
+    return x;
+  }
+  SEXP plain = ga_r_call("plain_numbers", x, PROTECT(Rf_mkString(name)));
+  UNPROTECT(1);
+  return plain;
+}
+
+ga_operand ga_r_operand(SEXP x) {
+  SEXP vector = ga_r_resident(x);
+  if (vector) {
+    return ga_array_operand(ga_r_current(vector));
+  }
+  if (x == R_NilValue) {
+    return ga_host_operand(NULL, GA_LGL, 0);
+  }
+  const ga_dtype whole = TYPEOF(x) == INTSXP ? GA_I32 : GA_LGL;
+  return ga_host_operand(DATAPTR_RO(x), TYPEOF(x) == REALSXP ? GA_F64 : whole, XLENGTH(x));
+}
+
+ga_shape ga_r_shape(SEXP x) {
+  SEXP dim = Rf_getAttrib(x, R_DimSymbol);
+  return dim == R_NilValue ? (ga_shape){NULL, 0} : (ga_shape){INTEGER_RO(dim), LENGTH(dim)};
+}
+
+// ---- Results ----
+
+SEXP ga_r_route_text(ga_route route) {
+  char text[64];
+  snprintf(text, sizeof text, "%s_%s", route.place, route.family);
+  return Rf_mkChar(text);
+}
+
+// Before R 4.3, `%*%` dispatches only on an object that has the S4 bit.
+SEXP ga_r_set_dispatch_bit(SEXP x) {
+  return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0), 0);
+}
+
+static void set_route(SEXP x, SEXP vector) {
+  static SEXP symbol;
+  if (!symbol) {
+    symbol = Rf_install("gpu_fallback");
+  }
+  SEXP label = PROTECT(ga_r_route_text(ga_r_handle(vector)->array.route));
+  Rf_setAttrib(x, symbol, PROTECT(Rf_ScalarString(label)));
+  UNPROTECT(2);
+}
+
+SEXP ga_r_label(SEXP vector) {
+  static SEXP class_name;
+  if (!class_name) {
+    class_name = Rf_mkString(GA_CLASS);
+    R_PreserveObject(class_name);
+    MARK_NOT_MUTABLE(class_name);
+  }
+  // A subclass that came with an operand's attributes stays.
+  if (!Rf_inherits(vector, GA_CLASS)) {
+    Rf_setAttrib(vector, R_ClassSymbol, class_name);
+  }
+  set_route(vector, vector);
+  return ga_r_set_dispatch_bit(vector);
+}
+
+void ga_r_note_overwrite(SEXP x, SEXP vector) {
+  ga_r_forget_mirror(vector);
+  set_route(x, vector);
+}
+
+void ga_r_copy_shape(SEXP from, SEXP to) {
+  SEXP dim = Rf_getAttrib(from, R_DimSymbol);
+  if (dim != R_NilValue) {
+    Rf_setAttrib(to, R_DimSymbol, dim);
+    Rf_setAttrib(to, R_DimNamesSymbol, Rf_getAttrib(from, R_DimNamesSymbol));
+  }
+  // For a one-dimensional array these are its dimnames again.
+  if (dim == R_NilValue || LENGTH(dim) > 1) {
+    Rf_setAttrib(to, R_NamesSymbol, Rf_getAttrib(from, R_NamesSymbol));
+  }
+}
+
+void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_from,
+                           int column_axis) {
+  const SEXP sources[] = {rows_from, columns_from};
+  const int axes[] = {row_axis, column_axis};
+  if (rows_from == R_NilValue && columns_from == R_NilValue) {
+    return;
+  }
+  SEXP dimnames = PROTECT(Rf_allocVector(VECSXP, 2));
+  SEXP titles = PROTECT(Rf_allocVector(STRSXP, 2));
+  bool titled = false;
+  for (int i = 0; i < 2; i++) {
+    if (sources[i] == R_NilValue) {
+      continue;
+    }
+    SET_VECTOR_ELT(dimnames, i, VECTOR_ELT(sources[i], axes[i]));
+    SEXP own_titles = Rf_getAttrib(sources[i], R_NamesSymbol);
+    if (own_titles != R_NilValue) {
+      SET_STRING_ELT(titles, i, STRING_ELT(own_titles, axes[i]));
+      titled = true;
+    }
+  }
+  if (titled) {
+    Rf_setAttrib(dimnames, R_NamesSymbol, titles);
+  }
+  Rf_setAttrib(to, R_DimNamesSymbol, dimnames);
+  UNPROTECT(2);
+}

@@ -1,0 +1,117 @@
+// exp, log and the sine and cosine of a turn. A GPU has its own. The host's math library works
+// on one number at a time, so the CPU gets branch-free forms that its compiler vectorises, each
+// within one unit in the last place. Callers deal with NaN.
+#ifndef GA_SHARED_ELEMENTARY_H
+#define GA_SHARED_ELEMENTARY_H
+
+#include "shared/base.h"
+
+#ifdef __CUDACC_RTC__
+
+GA_RULE double ga_exp(double x) {
+  return exp(x);
+}
+
+GA_RULE float ga_expf(float x) {
+  return expf(x);
+}
+
+GA_RULE double ga_log(double x) {
+  return log(x);
+}
+
+GA_RULE float ga_logf(float x) {
+  return logf(x);
+}
+
+GA_RULE void ga_sincos_turn(double turn, double *sine, double *cosine) {
+  sincospi(2 * turn, sine, cosine);
+}
+
+#else
+
+// Adding this rounds a small number to a whole one, and leaves that in the sum's low bits.
+#define GA_ROUNDER 0x1.8p52
+
+// log(2) in two parts. The first has so few bits that its product with an exponent is exact.
+#define GA_LN2_HIGH 0x1.62e42fee00000p-1
+#define GA_LN2_LOW 0x1.a39ef35793c76p-33
+
+// 2^k, given k + GA_ROUNDER.
+GA_RULE double ga_power_of_two(double rounded) {
+  return ga_f64_from_bits((ga_f64_bits(rounded) + 1023) << 52);
+}
+
+// exp(x) = 2^k exp(r), with |r| <= log(2) / 2 and Taylor's series to the 13th power.
+GA_RULE double ga_exp(double x) {
+  const double capped = x < 710 ? x : 710;
+  const double clamped = capped > -746 ? capped : -746;
+  const double k = (clamped * 0x1.71547652b82fep0 + GA_ROUNDER) - GA_ROUNDER;
+  const double high = clamped - k * GA_LN2_HIGH;
+  const double low = k * GA_LN2_LOW;
+  const double r = high - low;
+  const double r2 = r * r;
+  const double r4 = r2 * r2;
+  const double first = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+  const double second = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+  const double third =
+      (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800));
+  const double reduced = 1 + (high + (r2 * (first + r4 * (second + r4 * third)) - low));
+  // Scaling in two halves reaches both subnormal numbers and infinity.
+  const double half = k * 0.5 + GA_ROUNDER;
+  const double rest = (k - (half - GA_ROUNDER)) + GA_ROUNDER;
+  return reduced * ga_power_of_two(half) * ga_power_of_two(rest);
+}
+
+// x = 2^k (1 + f) with 1 + f near 1, and log(1 + f) = 2 atanh(s) for s = f / (2 + f).
+GA_RULE double ga_log(double x) {
+  const bool subnormal = x < 0x1p-1022;
+  const uint64_t bits = ga_f64_bits(subnormal ? x * 0x1p54 : x);
+  const uint64_t root_half = 0x3fe6a09e667f3bcdull;
+  const uint64_t shifted = bits + (0x3ff0000000000000ull - root_half);
+  const double biased = ga_f64_from_bits((shifted >> 52) | 0x4330000000000000ull) - 0x1p52;
+  const double k = biased - (subnormal ? 1023.0 + 54 : 1023.0);
+  const double f = ga_f64_from_bits((shifted & 0x000fffffffffffffull) + root_half) - 1;
+  const double s = f / (2 + f);
+  const double z = s * s;
+  const double z2 = z * z;
+  const double z4 = z2 * z2;
+  const double first = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
+  const double second = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
+  const double series = z * (first + z4 * (second + z4 * (2.0 / 19 + z * (2.0 / 21))));
+  const double half_square = 0.5 * f * f;
+  const double correction = half_square - (s * (half_square + series) + k * GA_LN2_LOW);
+  const double ordinary = k * GA_LN2_HIGH + (f - correction);
+  const double not_positive = x == 0 ? -GA_INFINITY : GA_NAN;
+  const double positive = x < GA_INFINITY ? ordinary : x;
+  return x > 0 ? positive : not_positive;
+}
+
+GA_RULE float ga_expf(float x) {
+  return (float)ga_exp((double)x);
+}
+
+GA_RULE float ga_logf(float x) {
+  return (float)ga_log((double)x);
+}
+
+// The sine and cosine of 2 pi turn, for turn in [0, 1]: Taylor's series about the nearest quarter.
+GA_RULE void ga_sincos_turn(double turn, double *sine, double *cosine) {
+  const double rounded = 4 * turn + GA_ROUNDER;
+  const uint64_t quarter = ga_f64_bits(rounded);
+  const double r = (4 * turn - (rounded - GA_ROUNDER)) * (GA_PI / 2);
+  const double z = r * r;
+  const double sine_tail =
+      1.0 / 362880 - z * (1.0 / 39916800 - z * (1.0 / 6227020800 - z * (1.0 / 1307674368000)));
+  const double s = r - r * z * (1.0 / 6 - z * (1.0 / 120 - z * (1.0 / 5040 - z * sine_tail)));
+  const double cosine_end = 1.0 / 479001600 - z * (1.0 / 87178291200 - z * (1.0 / 20922789888000));
+  const double cosine_tail = 1.0 / 40320 - z * (1.0 / 3628800 - z * cosine_end);
+  const double c = 1 - z * (1.0 / 2 - z * (1.0 / 24 - z * (1.0 / 720 - z * cosine_tail)));
+  const bool odd = (quarter & 1) != 0;
+  *sine = ga_f64_from_bits(ga_f64_bits(odd ? c : s) ^ ((quarter & 2) << 62));
+  *cosine = ga_f64_from_bits(ga_f64_bits(odd ? s : c) ^ (((quarter + 1) & 2) << 62));
+}
+
+#endif
+
+#endif

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# What the scripts here share: finding the checkout, installing what the machine lacks, and
+# building the package. Sourced, not run. Everything built goes under $GPUARRAY_BUILD.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${GPUARRAY_BUILD:-$root/build}
+
+say() {
+  echo "==> $*" >&2
+}
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  local package missing=() as_root=()
+  command -v apt-get >/dev/null || die "this is not Debian or Ubuntu; install the likes of: $*"
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  say "installing with apt-get: ${missing[*]}"
+  [[ $EUID -eq 0 ]] || as_root=(sudo)
+  mkdir -p "$build"
+  {
+    "${as_root[@]}" apt-get update -qq &&
+      "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  } >"$build/apt.log" 2>&1 || {
+    tail -n 20 "$build/apt.log" >&2
+    die "apt-get could not install: ${missing[*]}"
+  }
+}
+
+# Makes sure of R and the named R packages. An R that is not the system's brings its own compiler
+# and BLAS, so it is left as it is.
+need_r() {
+  local package missing=()
+  if ! command -v R >/dev/null || [[ $(R RHOME) == /usr/lib/R ]]; then
+    need_packages r-base-dev libopenblas-dev
+  fi
+  Rscript -e 'quit(status = getRversion() < "4.2.0")' ||
+    die "gpuarray needs R 4.2 or later, and this is $(R --version | head -n 1)"
+  for package in "$@"; do
+    Rscript -e "quit(status = !nzchar(system.file(package = '$package')))" || missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  [[ $(R RHOME) == /usr/lib/R ]] || die "install these R packages first: ${missing[*]}"
+  missing=("${missing[@],,}")
+  need_packages "${missing[@]/#/r-cran-}"
+}
+
+# The CUDA toolkit's folder, if there is one.
+cuda_home() {
+  if [[ -f ${CUDA_HOME:-}/include/cuda.h ]]; then
+    echo "$CUDA_HOME"
+  elif command -v nvcc >/dev/null; then
+    dirname "$(dirname "$(command -v nvcc)")"
+  fi
+}
+
+can_simulate() {
+  [[ $(uname -sm) == "Linux x86_64" && -e $(cuda_home)/lib64/libnvrtc.so.13 ]]
+}
+
+# install_package [CONFIGURE OPTION...]: builds a copy of the sources for the R on PATH, and puts
+# its library first in R_LIBS. Each R and set of options has its own, rebuilt only as needed.
+install_package() {
+  local key place
+  key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}" | cksum | cut -d ' ' -f 1)
+  place=$build/r-$key
+  mkdir -p "$place/library" "$place/source"
+  rm -rf "$place"/source/{R,man}
+  find "$place/source" -name '*.c' -delete
+  tar -C "$root" -c --exclude '*.o' --exclude '*.so' --exclude src/Makevars \
+    --exclude src/config.h --exclude '*.inc' DESCRIPTION LICENSE NAMESPACE configure R man src |
+    tar -C "$place/source" -x
+  say "building gpuarray for $(R --version | head -n 1 | cut -d ' ' -f 1-3) $*"
+  MAKEFLAGS=${MAKEFLAGS:--j$(nproc)} R CMD INSTALL --configure-args="$*" -l "$place/library" \
+    "$place/source" >"$place/install.log" 2>&1 || {
+    tail -n 40 "$place/install.log" >&2
+    die "the build failed; the whole log is $place/install.log"
+  }
+  grep -A 4 '^gpuarray configuration' "$place/install.log" >&2
+  export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
+}
