@@ -9,6 +9,16 @@ host_value <- function(x, name) {
   .Call(C_read, x, name, TRUE)
 }
 
+#' Whether `x` holds numbers or logicals
+#'
+#' A base function that keeps attributes can leave our class on other data, as `fft()` does. Methods
+#' hand such data straight back to base R.
+#' @param x Any object.
+#' @noRd
+holds_numbers <- function(x) {
+  is.double(x) || is.integer(x) || is.logical(x)
+}
+
 #' Call a function on downloaded arguments
 #' @param name String: the function's name, for the trace.
 #' @param fn The function.
@@ -40,6 +50,7 @@ forwarded_generics <- list(
 #' @return A function with the generic's first argument, and dots.
 #' @noRd
 forwarder <- function(name, generic) {
+  force(name)
   first <- names(formals(generic))[1L]
   method <- function(x, ...) NULL
   names(formals(method))[1L] <- first
@@ -54,7 +65,7 @@ register_forwarders <- function() {
       # Some generics are newer than the oldest R that we support.
       generic <- get0(name, namespace, inherits = FALSE)
       if (!is.null(generic)) {
-        registerS3method(name, "GPUArray", forwarder(force(name), generic), namespace)
+        registerS3method(name, "GPUArray", forwarder(name, generic), namespace)
       }
     }
   }

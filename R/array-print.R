@@ -14,6 +14,9 @@
 #' str(x)
 #' @export
 print.GPUArray <- function(x, edge = 5L, digits = NULL, ...) {
+  if (!holds_numbers(x)) {
+    return(print(gpu_read(x), digits = digits, ...))
+  }
   edge <- max(1, whole_numbers(edge, "edge", "argument")[1L])
   cat("<", headline(x), ">\n", sep = "")
   extents <- extents_of(x)
@@ -39,6 +42,9 @@ setMethod("show", "GPUArray", function(object) print.GPUArray(object))
 #' @importFrom utils str
 #' @export
 str.GPUArray <- function(object, ...) {
+  if (!holds_numbers(object)) {
+    return(str(gpu_read(object), ...))
+  }
   shown <- min(length(object), 5L)
   values <- if (shown > 0L) format(peek(object, list(seq_len(shown))), digits = 3L, trim = TRUE)
   cat("", headline(object), values, if (length(object) > shown) "...", fill = 1000L)

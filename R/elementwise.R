@@ -31,16 +31,20 @@ utils::globalVariables(".Generic")
 #' @export
 Ops.GPUArray <- function(e1, e2) {
   if (nargs() == 1L) {
-    return(.Call(C_unary, .Generic, e1) %||% unary_plus(e1))
+    return(.Call(C_unary, .Generic, e1) %||% other_unary(.Generic, e1))
   }
   result <- .Call(C_binary, .Generic, e1, e2)
   if (is.null(result)) operate_on_host(.Generic, e1, e2) else result
 }
 
+#' Unary plus, or any unary operator on host data that is not numbers
+#' @param name String.
 #' @param x A GPUArray.
 #' @noRd
-unary_plus <- function(x) {
-  x <- plain_numbers(x, "e1")
+other_unary <- function(name, x) {
+  if (!holds_numbers(x)) {
+    return(on_host(name, get(name, baseenv()), x))
+  }
   if (is.logical(x)) x + 0L else x
 }
 
@@ -98,5 +102,5 @@ math_with <- function(name, x, ...) {
 
 #' @export
 is.na.GPUArray <- function(x) {
-  .Call(C_unary, "is.na", x) %||% is.na(unclass(x))
+  .Call(C_unary, "is.na", x) %||% is.na(gpu_read(x))
 }

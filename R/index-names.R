@@ -111,6 +111,10 @@ assign_named <- function(x, subscripts, value) {
     subscripts[[1L]][absent] <- length(x) + match(first, unique(first))
   }
   result <- .Call(C_assign, x, subscripts, value, TRUE)
+  if (is.character(wanted) && length(dim(result)) == 1L && !is_matrix_subscript(x, wanted)) {
+    # Assigning by name makes a one-dimensional array a vector.
+    result <- `names<-`(`dim<-`(result, NULL), names(x))
+  }
   if (length(result) > length(x) && (!is.null(names(x)) || length(added) > 0L)) {
     names <- c(names(x) %||% character(length(x)), added)
     names(result) <- c(names, character(length(result) - length(names)))

@@ -29,6 +29,9 @@ NULL
 #' @rdname indexing
 #' @export
 `[.GPUArray` <- function(x, ..., drop = TRUE) {
+  if (!holds_numbers(x)) {
+    return(gpu_read(x)[..., drop = drop])
+  }
   if (...length() == 0L || (...length() == 1L && missing(..1))) {
     return(x)
   }
@@ -40,6 +43,9 @@ NULL
 #' @rdname indexing
 #' @export
 `[<-.GPUArray` <- function(x, ..., value) {
+  if (!holds_numbers(x)) {
+    return(`[<-`(gpu_read(x), ..., value = value))
+  }
   subscripts <- list_subscripts(...)
   result <- .Call(C_assign, x, subscripts, value, FALSE)
   if (is.null(result)) assign_named(x, subscripts, value) else result
@@ -48,6 +54,9 @@ NULL
 #' @rdname indexing
 #' @export
 `[[.GPUArray` <- function(x, ..., exact = TRUE) {
+  if (!holds_numbers(x)) {
+    return(gpu_read(x)[[..., exact = exact]])
+  }
   positions <- element_positions(x, list_subscripts(...), exact, grows = FALSE)
   as.vector(.Call(C_extract, x, positions, TRUE, TRUE))
 }
@@ -55,6 +64,9 @@ NULL
 #' @rdname indexing
 #' @export
 `[[<-.GPUArray` <- function(x, ..., value) {
+  if (!holds_numbers(x)) {
+    return(`[[<-`(gpu_read(x), ..., value = value))
+  }
   if (length(value) != 1L) {
     abort("shape", "`value` has length ", length(value), "; `[[<-` replaces exactly one element")
   }

@@ -41,7 +41,7 @@ gpu_matmul_into <- function(out, x, y, transpose_a = FALSE, transpose_b = FALSE)
 
 #' @export
 t.GPUArray <- function(x) {
-  .Call(C_transpose, x)
+  if (holds_numbers(x)) .Call(C_transpose, x) else t(gpu_read(x))
 }
 
 #' Whether base R or another package must do a product, as for complex and sparse matrices

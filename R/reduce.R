@@ -81,7 +81,7 @@ gpu_argmax <- function(x, dims = NULL, keepdims = FALSE, na.rm = FALSE) {
 
 #' @export
 Summary.GPUArray <- function(..., na.rm = FALSE) {
-  if (...length() == 1L && .Generic != "range") {
+  if (...length() == 1L && .Generic != "range" && holds_numbers(..1)) {
     answer <- .Call(C_summary, ..1, .Generic, na.rm)
     if (length(answer) == 1L) {
       return(answer)
@@ -109,6 +109,9 @@ summarise_several <- function(name, arguments, na.rm) {
   finite <- name == "range" && isTRUE(arguments[["finite"]])
   arrays <- vapply(arguments, is.GPUArray, NA)
   arguments[arrays] <- lapply(arguments[arrays], function(x) {
+    if (!holds_numbers(x)) {
+      return(gpu_read(x))
+    }
     if (name != "range") {
       return(.Call(C_summary, x, name, na.rm))
     }
@@ -122,12 +125,15 @@ summarise_several <- function(name, arguments, na.rm) {
     arguments[!arrays] <- lapply(arguments[!arrays], name, na.rm = TRUE)
     na.rm <- FALSE
   }
+  if (name %in% c("min", "max", "range") && all(lengths(arguments) == 0L)) {
+    return(if (name == "range") c(no_extreme("min"), no_extreme("max")) else no_extreme(name))
+  }
   do.call(name, c(arguments, na.rm = na.rm))
 }
 
 #' @export
 mean.GPUArray <- function(x, trim = 0, na.rm = FALSE, ...) {
-  if (!missing(trim) && !identical(trim, 0)) {
+  if (!holds_numbers(x) || (!missing(trim) && !identical(trim, 0))) {
     return(mean(host_value(x, "mean"), trim = trim, na.rm = na.rm))
   }
   .Call(C_summary, x, "mean", na.rm)

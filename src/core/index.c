@@ -20,16 +20,16 @@ static ga_status extract_task(ga_job *job, void *argument) {
 static ga_status check_values(ga_indexing *request, const ga_selected *selected) {
   const long long given = request->operands[1].length;
   const long long wanted = selected->count;
+  if (given > 1 && selected->has_na) {
+    return ga_fail(GA_BAD_SUBSCRIPT,
+                   "NAs are not allowed in subscripted assignments of more than one value");
+  }
   if (wanted == 0) {
     return GA_OK;
   }
   if (given == 0) {
     return ga_fail(GA_BAD_SHAPE, "replacement has length zero, and %lld items are to be replaced",
                    wanted);
-  }
-  if (given > 1 && selected->has_na) {
-    return ga_fail(GA_BAD_SUBSCRIPT,
-                   "NAs are not allowed in subscripted assignments of more than one value");
   }
   request->uneven = wanted % given != 0;
   if (request->uneven && request->subscripts.count > 1) {

@@ -125,7 +125,7 @@ SEXP ga_call_create(SEXP name, SEXP parameters, SEXP extents, SEXP dtype, SEXP d
 
 // The elements with every attribute but ours. `name` is the caller, for the trace.
 SEXP ga_call_read(SEXP x, SEXP name, SEXP is_fallback) {
-  if (!ga_r_is_numbers(x) || !Rf_inherits(x, GA_CLASS)) {
+  if (!Rf_isVector(x) || !Rf_inherits(x, GA_CLASS)) {
     return x;
   }
   SEXP vector = ga_r_resident(x);

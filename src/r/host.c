@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/trace.h"
 #include "r/glue.h"
 
 ga_settings ga_user = {.memory_limit = INFINITY};
@@ -102,6 +103,7 @@ void ga_r_read_options(void) {
 
 SEXP ga_call_check_options(void) {
   ga_r_read_options();
+  ga_read_epoch++; // so that a new `fallback` applies to the next read
   return R_NilValue;
 }
 

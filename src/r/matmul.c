@@ -34,12 +34,12 @@ static void orient_vectors(factor *a, factor *b, bool transpose_a, bool transpos
     turn(a);
     turn(b);
   } else if (is_tcrossprod && !b->is_matrix) {
-    if (a->outer != 1 || a->depth != b->depth) {
+    if (a->outer != 1) {
       turn(b);
     }
   } else if (a->depth != b->depth && !b->is_matrix && a->depth == 1) {
     turn(b);
-  } else if (a->depth != b->depth && !a->is_matrix && b->depth == 1 && !is_crossprod) {
+  } else if (a->depth != b->depth && !a->is_matrix && b->is_matrix && b->depth == 1 && !is_crossprod) {
     turn(a);
   }
 }

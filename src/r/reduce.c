@@ -45,6 +45,7 @@ static void set_remaining_shape(SEXP x, const int *removed, bool keep, SEXP resu
   SEXP dim = PROTECT(Rf_allocVector(INTSXP, rank));
   SEXP names = PROTECT(Rf_allocVector(VECSXP, rank));
   SEXP titles = PROTECT(Rf_allocVector(STRSXP, rank));
+  bool named = false;
   for (int a = 0, kept = 0; a < shape.rank; a++) {
     if (removed[a] && !keep) {
       continue;
@@ -52,6 +53,7 @@ static void set_remaining_shape(SEXP x, const int *removed, bool keep, SEXP resu
     INTEGER(dim)[kept] = removed[a] ? 1 : shape.extents[a];
     if (!removed[a] && old_names != R_NilValue) {
       SET_VECTOR_ELT(names, kept, VECTOR_ELT(old_names, a));
+      named = named || VECTOR_ELT(names, kept) != R_NilValue;
     }
     if (old_titles != R_NilValue) {
       SET_STRING_ELT(titles, kept, STRING_ELT(old_titles, a));
@@ -65,7 +67,7 @@ static void set_remaining_shape(SEXP x, const int *removed, bool keep, SEXP resu
     Rf_setAttrib(result, R_NamesSymbol, VECTOR_ELT(names, 0));
   } else if (rank > 0) {
     Rf_setAttrib(result, R_DimSymbol, dim);
-    Rf_setAttrib(result, R_DimNamesSymbol, old_names == R_NilValue ? R_NilValue : names);
+    Rf_setAttrib(result, R_DimNamesSymbol, named ? names : R_NilValue);
   }
   UNPROTECT(3);
 }

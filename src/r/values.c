@@ -115,7 +115,8 @@ void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_f
                            int column_axis) {
   const SEXP sources[] = {rows_from, columns_from};
   const int axes[] = {row_axis, column_axis};
-  if (rows_from == R_NilValue && columns_from == R_NilValue) {
+  if ((rows_from == R_NilValue || VECTOR_ELT(rows_from, row_axis) == R_NilValue) &&
+      (columns_from == R_NilValue || VECTOR_ELT(columns_from, column_axis) == R_NilValue)) {
     return;
   }
   SEXP dimnames = PROTECT(Rf_allocVector(VECSXP, 2));

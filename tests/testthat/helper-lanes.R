@@ -1,0 +1,45 @@
+# One suite runs on the CPU backend, on the simulator and on a GPU. Where new arrays go decides
+# which routes it expects.
+
+on_gpu <- function() {
+  gpu_device(gpu_zeros(1)) != "cpu"
+}
+
+on_simulator <- function() {
+  on_gpu() && grepl("cudasim", gpu_devices()$name[1])
+}
+
+place <- function() {
+  if (on_gpu()) "gpu" else "cpu"
+}
+
+local_gpu_options <- function(..., frame = parent.frame()) {
+  old <- gpu_options(...)
+  do.call(on.exit, list(bquote(gpu_options(.(old))), add = TRUE, after = FALSE), envir = frame)
+}
+
+# The value of `expr` in a new R process, which has the package attached unless told otherwise.
+in_new_process <- function(expr, env = character(), attach = TRUE, data = list(), timeout = 300) {
+  files <- c(script = tempfile(), input = tempfile(), output = tempfile())
+  on.exit(unlink(files))
+  saveRDS(list(expr = substitute(expr), data = data), files[["input"]])
+  writeLines(c(
+    if (attach) "library(gpuarray)",
+    "local({",
+    "  files <- commandArgs(TRUE)",
+    "  input <- readRDS(files[1])",
+    "  saveRDS(eval(input$expr, input$data, globalenv()), files[2])",
+    "})"
+  ), files[["script"]])
+  if (!any(startsWith(env, "R_LIBS="))) {
+    env <- c(env, paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = ":"))))
+  }
+  log <- suppressWarnings(system2(
+    file.path(R.home("bin"), "Rscript"), c("--vanilla", shQuote(files)),
+    env = c("R_TESTS=", env), stdout = TRUE, stderr = TRUE, timeout = timeout
+  ))
+  if (!file.exists(files[["output"]])) {
+    stop("the process failed:\n", paste(log, collapse = "\n"))
+  }
+  readRDS(files[["output"]])
+}

@@ -1,0 +1,124 @@
+# Base R is the oracle.
+
+g <- gpu_array
+
+expect_route <- function(x, family) {
+  expect_identical(attr(x, "gpu_fallback"), paste0(place(), "_", family))
+  expect_identical(gpu_route(x)$route, paste0(place(), "_", family))
+}
+
+sorted_attributes <- function(x) {
+  all <- attributes(x)
+  all[sort(names(all))]
+}
+
+# NULL, or how two plain values differ. Every element must be within the relative `tolerance`.
+difference <- function(got, want, tolerance = 0, absolute = 0, nan_is_na = FALSE) {
+  if (typeof(got) != typeof(want) || length(got) != length(want)) {
+    return(sprintf("%s[%d], not %s[%d]", typeof(got), length(got), typeof(want), length(want)))
+  }
+  if (!identical(sorted_attributes(got), sorted_attributes(want))) {
+    return(paste("attributes", deparse1(attributes(got)), "not", deparse1(attributes(want))))
+  }
+  if (!is.double(want)) {
+    return(if (!identical(got, want)) paste(deparse1(head(got)), "not", deparse1(head(want))))
+  }
+  close <- got == want | (is.finite(want) & abs(got - want) <= tolerance * abs(want) + absolute)
+  same_missing <- is.na(got) & is.na(want) & (nan_is_na | is.nan(got) == is.nan(want))
+  wrong <- which(!(close %in% TRUE) & !same_missing)
+  if (length(wrong) > 0) {
+    sprintf("element %d is %.17g, not %.17g", wrong[1], got[wrong[1]], want[wrong[1]])
+  }
+}
+
+expect_values <- function(got, want, ...) {
+  problem <- difference(gpu_read(got), want, ...)
+  expect(is.null(problem), paste(deparse1(substitute(got)), "is wrong:", problem))
+}
+
+# The value or error of a call, and its warnings.
+outcome <- function(fn, arguments) {
+  warnings <- list()
+  value <- withCallingHandlers(
+    tryCatch(do.call(fn, arguments), error = identity),
+    warning = function(warning) {
+      warnings[[length(warnings) + 1]] <<- warning
+      invokeRestart("muffleWarning")
+    }
+  )
+  list(value = value, failed = inherits(value, "error"), warnings = warnings)
+}
+
+# NULL, or how `fn` on `arrays` departs from `fn` on `plain`, or from the device.
+departure <- function(fn, plain, arrays, ..., warnings = TRUE) {
+  want <- outcome(fn, plain)
+  force(arrays)
+  trace <- gpu_trace(outcome(fn, arrays))
+  got <- attr(trace, "value")
+  if (want$failed || got$failed) {
+    agree <- want$failed && inherits(got$value, "gpuarray_error")
+    return(if (!agree) paste("base R:", toString(head(want$value, 1)), "| ours:", got$value[1]))
+  }
+  if (!all(startsWith(trace$route, place()))) {
+    return(paste("routes", toString(unique(trace$route))))
+  }
+  classed <- all(vapply(got$warnings, inherits, NA, "gpuarray_warning"))
+  if (warnings && (!classed || (length(got$warnings) > 0) != (length(want$warnings) > 0))) {
+    return(paste("warnings", toString(got$warnings), "| base R:", toString(want$warnings)))
+  }
+  difference(gpu_read(got$value), want$value, ...)
+}
+
+# `fn` gives base R's value, attributes, warnings or error when the arguments numbered in `resident`
+# are GPUArrays, and does all its work on the device.
+expect_like_base <- function(fn, ..., resident = TRUE, with = list(), info = NULL) {
+  plain <- list(...)
+  arrays <- plain
+  arrays[resident] <- lapply(plain[resident], function(x) {
+    array <- gpu_array(x)
+    for (name in setdiff(names(attributes(x)), c("dim", "dimnames", "names"))) {
+      attr(array, name) <- attr(x, name)
+    }
+    array
+  })
+  problem <- do.call(departure, c(list(fn, plain, arrays), with))
+  expect(is.null(problem), paste(
+    info, deparse1(substitute(fn)), "of", strtrim(deparse1(lapply(plain, function(x) {
+      if (length(x) > 30) paste(typeof(x), toString(c(length(x), dim(x)))) else x
+    })), 400), "departs from base R:", problem
+  ))
+}
+
+# The doubles that f32 holds for `x`.
+as_f32 <- function(x) {
+  rounded <- readBin(writeBin(as.double(x), raw(), size = 4), "double", length(x), size = 4)
+  x[] <- ifelse(is.na(x), x, rounded)
+  x
+}
+
+random_values <- function(n, type, missing = 0) {
+  values <- switch(type,
+    double = rnorm(n),
+    integer = sample(-20:20, n, replace = TRUE),
+    logical = runif(n) < 0.5
+  )
+  replace(values, runif(n) < missing, NA)
+}
+
+random_array <- function(dim, type = "double", missing = 0) {
+  values <- random_values(prod(dim), type, missing)
+  if (length(dim) == 1) values else array(values, dim)
+}
+
+with_names <- function(x) {
+  if (is.null(dim(x))) {
+    return(setNames(x, sprintf("n%d", seq_along(x))))
+  }
+  axes <- seq_along(dim(x))
+  labels <- lapply(axes, function(axis) sprintf("%s%d", letters[axis], seq_len(dim(x)[axis])))
+  dimnames(x) <- setNames(labels, LETTERS[axes])
+  x
+}
+
+types <- c("double", "integer", "logical")
+dtypes <- c("f64", "f32", "i32", "lgl")

@@ -1,0 +1,5 @@
+# A lane that is meant to test CUDA must not pass by quietly testing the CPU.
+if (identical(Sys.getenv("GPUARRAY_BACKEND"), "cuda") && !gpu_available()) {
+  gpu_info()
+  stop("GPUARRAY_BACKEND is cuda, but there is no usable GPU")
+}

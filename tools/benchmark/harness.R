@@ -1,0 +1,78 @@
+# Timing and reporting for the benchmarks.
+
+#' Flags of the form --name=value
+#' @param defaults Named list of strings: every flag that is allowed.
+#' @return The same list, with the values given on the command line.
+parse_flags <- function(defaults) {
+  for (argument in commandArgs(trailingOnly = TRUE)) {
+    name <- sub("^--([a-z-]+)=.*", "\\1", argument)
+    if (!name %in% names(defaults)) {
+      known <- toString(paste0("--", names(defaults), "="))
+      stop("unknown flag ", argument, "; the flags are ", known, call. = FALSE)
+    }
+    defaults[[name]] <- sub("^[^=]*=", "", argument)
+  }
+  defaults
+}
+
+#' @return Logical scalar: whether new arrays go to the simulator, whose timings mean nothing.
+simulating <- function() {
+  gpu_device(gpu_zeros(1)) != "cpu" && grepl("cudasim", gpu_devices()$name[1])
+}
+
+#' Seconds for one call, from a batch that ends when the device has finished
+#' @param fn A function of no arguments.
+#' @param batch Whole number.
+seconds_per_call <- function(fn, batch = 1) {
+  start <- Sys.time()
+  for (i in seq_len(batch)) fn()
+  gpu_sync()
+  (as.double(Sys.time()) - as.double(start)) / batch
+}
+
+#' Time functions in turn, so that the machine's drift falls on all alike
+#' @param functions Named list of functions of no arguments.
+#' @param runs,batch Whole numbers.
+#' @return Named double vector: the median seconds of each.
+alternating_medians <- function(functions, runs, batch = 1) {
+  warm_up <- 2
+  times <- vapply(seq_len(runs + warm_up), function(run) {
+    vapply(functions, seconds_per_call, 0, batch)
+  }, numeric(length(functions)))
+  times <- matrix(times, length(functions), dimnames = list(names(functions)))
+  apply(times[, -seq_len(warm_up), drop = FALSE], 1, median)
+}
+
+#' One row of a report
+#' @param case String.
+#' @param ours,peer Seconds.
+#' @param figure,target Numbers, in `unit`.
+#' @param unit String.
+#' @param at_most Logical scalar: whether the target is an upper bound.
+result_row <- function(case, ours, peer, figure, target, unit, at_most = FALSE) {
+  met <- if (at_most) figure <= target else figure >= target
+  data.frame(
+    case = case, ours_ms = ours * 1000, peer_ms = peer * 1000, figure = figure, unit = unit,
+    target = ifelse(is.na(target), "", paste(if (at_most) "<=" else ">=", target)), met = met,
+    row.names = NULL
+  )
+}
+
+#' Print rows as a Markdown table
+#' @param title String.
+#' @param rows A data frame of `result_row()`s.
+report <- function(title, rows) {
+  number <- function(x) ifelse(is.na(x), "", formatC(signif(x, 3), digits = 3, format = "fg"))
+  cells <- cbind(
+    rows$case, number(rows$ours_ms), number(rows$peer_ms),
+    ifelse(is.na(rows$figure), "", paste(number(rows$figure), rows$unit)), rows$target,
+    ifelse(is.na(rows$met), "", ifelse(rows$met, "yes", "**no**"))
+  )
+  if (simulating()) {
+    cells[, c(2:4, 6)] <- "withheld"
+  }
+  cat("\n## ", title, "\n\n", sep = "")
+  cat("| Case | gpuarray, ms | Peer, ms | Figure | Target | Met |\n")
+  cat("| --- | --- | --- | --- | --- | --- |\n")
+  cat(sprintf("| %s |\n", apply(trimws(cells), 1, paste, collapse = " | ")), sep = "")
+}
