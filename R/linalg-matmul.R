@@ -44,32 +44,21 @@ t.GPUArray <- function(x) {
   if (holds_numbers(x)) .Call(C_transpose, x) else t(gpu_read(x))
 }
 
-#' Whether base R or another package must do a product, as for complex and sparse matrices
-#' @param x Any object.
-#' @noRd
-multiplies_on_host <- function(x) {
-  is.complex(x) || (isS4(x) && !inherits(x, "GPUArray"))
-}
+# Complex and S4 operands, such as sparse matrices, are left to base R or their own package.
 
 matrix_product <- function(x, y) {
-  if (multiplies_on_host(x) || multiplies_on_host(y)) {
-    return(on_host("%*%", `%*%`, x, y))
-  }
-  .Call(C_matmul, x, y, FALSE, FALSE, "matmul", NULL)
+  result <- .Call(C_product, x, y, FALSE, FALSE, "matmul")
+  if (is.null(result)) on_host("%*%", `%*%`, x, y) else result
 }
 
 cross_product <- function(x, y = NULL, ...) {
-  if (multiplies_on_host(x) || multiplies_on_host(y)) {
-    return(on_host("crossprod", crossprod, x, y))
-  }
-  .Call(C_matmul, x, if (is.null(y)) x else y, TRUE, FALSE, "crossprod", NULL)
+  result <- .Call(C_product, x, if (is.null(y)) x else y, TRUE, FALSE, "crossprod")
+  if (is.null(result)) on_host("crossprod", crossprod, x, y) else result
 }
 
 transposed_cross_product <- function(x, y = NULL, ...) {
-  if (multiplies_on_host(x) || multiplies_on_host(y)) {
-    return(on_host("tcrossprod", tcrossprod, x, y))
-  }
-  .Call(C_matmul, x, if (is.null(y)) x else y, FALSE, TRUE, "tcrossprod", NULL)
+  result <- .Call(C_product, x, if (is.null(y)) x else y, FALSE, TRUE, "tcrossprod")
+  if (is.null(result)) on_host("tcrossprod", tcrossprod, x, y) else result
 }
 
 # R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they need

@@ -1,6 +1,7 @@
 #include "core/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/backend.h"
 #include "core/router.h"
@@ -89,6 +90,30 @@ void ga_array_share(ga_array *array, const ga_array *source) {
 void ga_array_clear(ga_array *array) {
   release_version(array->version);
   array->version = NULL;
+}
+
+typedef struct {
+  ga_version version;
+  ga_buffer buffer;
+  double elements[GA_SMALL_BYTES / sizeof(double)];
+} small_array;
+
+_Static_assert(sizeof(small_array) <= GA_SMALL_ROOM, "a small array must fit its room");
+
+bool ga_array_embed(ga_array *array, void *room) {
+  const ga_buffer *buffer = array->version->buffer;
+  const size_t bytes = ga_bytes(array->dtype, array->length);
+  if (bytes > GA_SMALL_BYTES || !buffer || !ga_is_cpu(buffer->device)) {
+    return false;
+  }
+  // Each has a spare reference, so that it is never released or overwritten in place.
+  small_array *small = room;
+  small->version = (ga_version){.references = 1, .buffer = &small->buffer};
+  small->buffer = *buffer;
+  small->buffer.references = 2;
+  small->buffer.view.data = memcpy(small->elements, buffer->view.data, bytes);
+  point_to(array, &small->version, array->dtype, array->length);
+  return true;
 }
 
 ga_device *ga_array_device(const ga_array *array) {

@@ -24,6 +24,14 @@ ga_status ga_array_take(ga_array *array, ga_buffer *buffer);
 void ga_array_share(ga_array *array, const ga_array *source);
 void ga_array_clear(ga_array *array);
 
+// The most that a small array's elements take, and the room that it needs with its records.
+#define GA_SMALL_BYTES 256
+#define GA_SMALL_ROOM (GA_SMALL_BYTES + 128)
+
+// Moves a small CPU array out of the pool into `room`, where it needs no clearing: the caller's
+// collector may simply drop it. False, with nothing done, for any other array.
+bool ga_array_embed(ga_array *array, void *room);
+
 ga_device *ga_array_device(const ga_array *array);
 
 // The array's elements, rebuilt first if it is an old version. The caller gets a reference.

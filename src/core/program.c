@@ -22,11 +22,13 @@ const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT] = {GA_PRIMITIVES(PRIMITIVE_
 static const ga_primitive_id lookup[GA_OP_COUNT][GA_DTYPE_COUNT] = {GA_PRIMITIVES(LOOKUP_ROW)};
 
 ga_op ga_find_op(const char *name, int arity) {
-  int op = 0;
-  while (op < GA_OP_COUNT && (ga_ops[op].arity != arity || strcmp(ga_ops[op].name, name) != 0)) {
-    op++;
+  for (int op = 0; op < GA_OP_COUNT; op++) {
+    const ga_op_info *info = &ga_ops[op];
+    if (info->name[0] == name[0] && info->arity == arity && strcmp(info->name, name) == 0) {
+      return (ga_op)op;
+    }
   }
-  return (ga_op)op;
+  return GA_OP_COUNT;
 }
 
 ga_dtype ga_operand_dtype(ga_op op, ga_dtype dtype) {

@@ -93,6 +93,21 @@ GA_SIMD static void take_grid(lanes *restrict into, const grid *g, ga_dtype dtyp
   }
 }
 
+// Adds the sums of `groups` groups of `width` lanes, a power of two of them, into the first group.
+GA_SIMD static void fold_sums(lanes *sums, int width, int groups) {
+  for (int half = width * groups / 2; half >= width; half /= 2) {
+#pragma omp simd
+    for (int lane = 0; lane < half; lane++) {
+      const double own = sums->value[lane];
+      const double other = sums->value[lane + half];
+      const double sum = own + other;
+      sums->value[lane] = sum;
+      sums->second[lane] += sums->second[lane + half] + ga_rounding_error(own, other, sum);
+      sums->missing[lane] += sums->missing[lane + half];
+    }
+  }
+}
+
 // ---- Blocks ----
 
 typedef struct {
@@ -119,9 +134,9 @@ static void take_each(const reducing *work, const void *x, int64_t position, int
   *partial = running;
 }
 
-// What one lane found, given the position of its first row.
+// What one lane found among `rows` positions, `step` apart.
 static ga_partial lane_partial(const reducing *work, const lanes *taken, int lane, const void *x,
-                               int64_t position, int64_t rows) {
+                               int64_t position, int64_t rows, int step) {
   const ga_reducer reducer = work->plan.reducer;
   const double value = taken->value[lane];
   const bool ignores_missing =
@@ -131,11 +146,11 @@ static ga_partial lane_partial(const reducing *work, const lanes *taken, int lan
       return (ga_partial){value, taken->second[lane], 0, (int64_t)taken->missing[lane]};
     }
     if (work->accumulator == GA_COMPARES && value > -GA_INFINITY) {
-      return (ga_partial){value, 0, 0, position + (int64_t)taken->second[lane] * work->joined};
+      return (ga_partial){value, 0, 0, position + (int64_t)taken->second[lane] * step};
     }
   }
   ga_partial partial = ga_partial_start(work->accumulator);
-  take_each(work, x, position, rows, work->joined, &partial);
+  take_each(work, x, position, rows, step, &partial);
   return partial;
 }
 
@@ -154,15 +169,21 @@ static uint32_t reduce_block(const reducing *work, int64_t strip, int64_t part, 
                     ga_direction_of(plan->reducer)};
     take_grid(&taken, &g, work->x.dtype, work->accumulator == GA_ADDS);
   }
+  const int64_t done = rows * work->joined;
+  int groups = rows > 0 ? work->joined : 0;
+  if (work->accumulator == GA_ADDS && groups > 1) {
+    fold_sums(&taken, width, groups);
+    groups = 1;
+  }
   uint32_t flags = 0;
   for (int i = 0; i < width; i++) {
     const void *x = ga_element(work->x.data, work->x.dtype, origin + i);
     ga_partial partial = ga_partial_start(work->accumulator);
-    for (int j = 0; rows > 0 && j < work->joined; j++) {
-      const ga_partial lane = lane_partial(work, &taken, i + j * width, x, position + j, rows);
+    for (int j = 0; j < groups; j++) {
+      const ga_partial lane =
+          lane_partial(work, &taken, i + j * width, x, position + j, done / groups, groups);
       ga_partial_merge(&partial, work->accumulator, lane);
     }
-    const int64_t done = rows * work->joined;
     take_each(work, x, position + done, length - done, 1, &partial);
     const int64_t r = first_inner + i + plan->inner * outer;
     if (work->parts > 1) {

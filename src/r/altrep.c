@@ -13,6 +13,7 @@ static R_altrep_class_t integer_class;
 static R_altrep_class_t logical_class;
 
 SEXP ga_r_vector(SEXP blank) {
+  ga_r_adopt(blank);
   const ga_dtype dtype = ga_r_blank_array(blank)->dtype;
   const R_altrep_class_t whole = dtype == GA_I32 ? integer_class : logical_class;
   return R_new_altrep(ga_is_float(dtype) ? real_class : whole, blank, R_NilValue);

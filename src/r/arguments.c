@@ -78,5 +78,6 @@ SEXP ga_r_target(SEXP x, const char *name) {
     ga_r_stop(GA_BAD_TYPE, "`%s` is %s; it must be an array made by gpu_array() or its kin", name,
               ga_r_describe(x));
   }
+  ga_r_prepare_overwrite(vector);
   return vector;
 }

@@ -52,6 +52,7 @@ typedef enum {
 typedef struct {
   ga_array array; // has no version if it is freed, or was read from a file and not yet used
   bool freed;
+  bool has_finalizer;
   void *mirror; // null unless it has the array's present value
   bool pointer_out;
   ga_mirror_trust trust;
@@ -59,14 +60,17 @@ typedef struct {
   uint64_t read_epoch;
 } ga_handle;
 
-// The external pointer for a future GPUArray. It owns whatever an operation puts in its array.
+// The external pointer for a future GPUArray. Once an operation has filled its array, pass it to
+// ga_r_vector() before anything can raise.
 SEXP ga_r_blank(void);
+void ga_r_adopt(SEXP blank);
 ga_handle *ga_r_handle_of(SEXP pointer);
 ga_array *ga_r_blank_array(SEXP blank);
 
 // These take one of our ALTREP vectors.
 ga_handle *ga_r_handle(SEXP vector);
 void ga_r_check_live(SEXP vector);
+void ga_r_prepare_overwrite(SEXP vector);
 void ga_r_set_mirror(SEXP vector, SEXP values);
 void *ga_r_mirror(SEXP vector, bool writable);
 void ga_r_forget_mirror(SEXP vector);
@@ -142,7 +146,7 @@ SEXP ga_r_target(SEXP x, const char *name);
   X(facts, 2) X(trace_begin, 0) X(trace_events, 1) X(trace_end, 0)                                 \
   X(convert, 4) X(broadcast, 2) X(create, 6) X(read, 3) X(write, 2) X(free, 1)                     \
   X(with_attributes, 2) X(unary, 2) X(binary, 3) X(reduce, 5) X(summary, 3)                        \
-  X(matmul, 6) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)
+  X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

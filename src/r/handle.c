@@ -3,8 +3,6 @@
 // R asks for a writable pointer even to read, and really does write into temporaries. So the
 // pointer is always to the mirror, never to a buffer, and a hash tells afterwards whether the
 // array must follow. The mirror lives as long as the vector, since C code may still hold it.
-#include <string.h>
-
 #include "core/hash.h"
 #include "core/trace.h"
 #include "r/glue.h"
@@ -12,21 +10,41 @@
 
 #include <R_ext/Altrep.h>
 
-// The handle is in R's memory, so another object's finalizer finds a freed array, not a wild one.
+// Another object's finalizer may yet reach the vector, and must find a freed array there.
 static void finalize(SEXP pointer) {
   ga_handle *handle = ga_r_handle_of(pointer);
   ga_array_clear(&handle->array);
   handle->freed = true;
-  handle->mirror = NULL;
 }
 
 SEXP ga_r_blank(void) {
-  SEXP storage = PROTECT(Rf_allocVector(RAWSXP, sizeof(ga_handle)));
-  memset(RAW(storage), 0, sizeof(ga_handle));
-  SEXP pointer = PROTECT(R_MakeExternalPtr(RAW(storage), R_NilValue, storage));
-  R_RegisterCFinalizerEx(pointer, finalize, FALSE);
-  UNPROTECT(2);
+  SEXP memory = PROTECT(Rf_allocVector(RAWSXP, sizeof(ga_handle) + GA_SMALL_ROOM));
+  ga_handle *handle = (ga_handle *)RAW(memory);
+  *handle = (ga_handle){0};
+  SEXP pointer = R_MakeExternalPtr(handle, R_NilValue, memory);
+  UNPROTECT(1);
   return pointer;
+}
+
+static void release_when_collected(SEXP pointer) {
+  ga_handle *handle = ga_r_handle_of(pointer);
+  if (!handle->has_finalizer) {
+    R_RegisterCFinalizerEx(pointer, finalize, FALSE);
+    handle->has_finalizer = true;
+  }
+}
+
+// An object with a finalizer outlives one collection, and that is half the cost of a small
+// operation. So a small CPU array lives in the R memory that follows its handle.
+void ga_r_adopt(SEXP blank) {
+  ga_handle *handle = ga_r_handle_of(blank);
+  if (handle->array.version && !ga_array_embed(&handle->array, handle + 1)) {
+    release_when_collected(blank);
+  }
+}
+
+void ga_r_prepare_overwrite(SEXP vector) {
+  release_when_collected(R_altrep_data1(vector));
 }
 
 ga_handle *ga_r_handle_of(SEXP pointer) {
@@ -133,6 +151,7 @@ ga_array *ga_r_current(SEXP vector) {
   const uint64_t hash = handle->trust == GA_UNWRITTEN ? handle->mirror_hash : hash_mirror(handle);
   const bool written = hash != handle->mirror_hash;
   if (written || !handle->array.version) {
+    ga_r_prepare_overwrite(vector);
     upload_mirror(handle);
     handle->mirror_hash = hash;
     if (!handle->pointer_out) {

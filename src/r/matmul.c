@@ -137,6 +137,18 @@ SEXP ga_call_matmul(SEXP x, SEXP y, SEXP transpose_a, SEXP transpose_b, SEXP fam
   return result;
 }
 
+static bool multiplies_on_host(SEXP x) {
+  return TYPEOF(x) == CPLXSXP || (Rf_isS4(x) && !Rf_inherits(x, GA_CLASS));
+}
+
+// For base R's generics. NULL if an operand is not ours to multiply.
+SEXP ga_call_product(SEXP x, SEXP y, SEXP transpose_a, SEXP transpose_b, SEXP family) {
+  if (multiplies_on_host(x) || multiplies_on_host(y)) {
+    return R_NilValue;
+  }
+  return ga_call_matmul(x, y, transpose_a, transpose_b, family, R_NilValue);
+}
+
 SEXP ga_call_transpose(SEXP x) {
   ga_r_read_options();
   x = PROTECT(ga_r_input(x, "x"));

@@ -69,14 +69,32 @@ SEXP ga_r_set_dispatch_bit(SEXP x) {
   return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0), 0);
 }
 
+// Making a label's string costs as much as a small operation, so recent ones are kept.
+static SEXP label_of(ga_route route) {
+  enum { KEPT = 61 };
+  static ga_route routes[KEPT];
+  static SEXP labels;
+  if (!labels) {
+    labels = Rf_allocVector(VECSXP, KEPT);
+    R_PreserveObject(labels);
+  }
+  const int slot = (int)(((uintptr_t)route.place + (uintptr_t)route.family) % KEPT);
+  if (routes[slot].place != route.place || routes[slot].family != route.family) {
+    SEXP text = PROTECT(ga_r_route_text(route));
+    SET_VECTOR_ELT(labels, slot, Rf_ScalarString(text));
+    MARK_NOT_MUTABLE(VECTOR_ELT(labels, slot));
+    routes[slot] = route;
+    UNPROTECT(1);
+  }
+  return VECTOR_ELT(labels, slot);
+}
+
 static void set_route(SEXP x, SEXP vector) {
   static SEXP symbol;
   if (!symbol) {
     symbol = Rf_install("gpu_fallback");
   }
-  SEXP label = PROTECT(ga_r_route_text(ga_r_handle(vector)->array.route));
-  Rf_setAttrib(x, symbol, PROTECT(Rf_ScalarString(label)));
-  UNPROTECT(2);
+  Rf_setAttrib(x, symbol, label_of(ga_r_handle(vector)->array.route));
 }
 
 SEXP ga_r_label(SEXP vector) {
