@@ -19,8 +19,8 @@
 #' @param strict_index Logical scalar: whether a mask must match its extent and hold no NA, and an
 #'   empty selection is an error.
 #' @param threads A whole number: the most threads for the CPU backend. `NULL` leaves it to OpenMP.
-#' @param memory_limit A number: the most bytes of arrays on each device. Past it a GPU falls back to
-#'   the CPU (FB006), where the limit then does not apply, and the CPU raises an error.
+#' @param memory_limit A number: the most bytes of arrays on each device. Past it a GPU falls back
+#'   to the CPU (FB006), where the limit then does not apply, and the CPU raises an error.
 #' @return A named list of all the old values, invisibly if any was set.
 #' @examples
 #' old <- gpu_options(backend = "cpu", threads = 2)

@@ -47,8 +47,8 @@ gpu_route <- function(x) {
 #' @param object,x A trace.
 #' @param ... For `plot()`, passed to [barplot()].
 #' @return A data frame with a row for each operation: `op`, `route`, `reason`, `bytes_to_device`,
-#'   `bytes_to_host` and `seconds`. The value of `expr` is its attribute `"value"`. `summary()` gives
-#'   totals by route and reason, and `plot()` draws the time by route.
+#'   `bytes_to_host` and `seconds`. The value of `expr` is its attribute `"value"`. `summary()`
+#'   gives totals by route and reason, and `plot()` draws the time by route.
 #' @examples
 #' x <- gpu_array(volcano)
 #' trace <- gpu_trace(mad(log(x) / 2))

@@ -26,8 +26,8 @@ empty selection is an error.}
 
 \item{threads}{A whole number: the most threads for the CPU backend. \code{NULL} leaves it to OpenMP.}
 
-\item{memory_limit}{A number: the most bytes of arrays on each device. Past it a GPU falls back to
-the CPU (FB006), where the limit then does not apply, and the CPU raises an error.}
+\item{memory_limit}{A number: the most bytes of arrays on each device. Past it a GPU falls back
+to the CPU (FB006), where the limit then does not apply, and the CPU raises an error.}
 }
 \value{
 A named list of all the old values, invisibly if any was set.

@@ -21,8 +21,8 @@ gpu_trace(expr)
 }
 \value{
 A data frame with a row for each operation: \code{op}, \code{route}, \code{reason}, \code{bytes_to_device},
-\code{bytes_to_host} and \code{seconds}. The value of \code{expr} is its attribute \code{"value"}. \code{summary()} gives
-totals by route and reason, and \code{plot()} draws the time by route.
+\code{bytes_to_host} and \code{seconds}. The value of \code{expr} is its attribute \code{"value"}. \code{summary()}
+gives totals by route and reason, and \code{plot()} draws the time by route.
 }
 \description{
 Use it to find what falls back to the CPU, and what crosses between host and device. Code that

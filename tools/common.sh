@@ -88,3 +88,23 @@ install_package() {
   grep -A 4 '^gpuarray configuration' "$place/install.log" >&2
   export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
 }
+
+# run_suite NAME COUNTS_FILE FILTER COMMAND...: runs the suite under COMMAND, and adds a line of
+# passes, failures and skips to the file. A run that dies before reporting is one failure.
+run_suite() {
+  local name=$1 counts=$2 filter=$3 lines
+  shift 3
+  say "testing on $name"
+  lines=$(wc -l <"$counts")
+  "$@" Rscript "$root/tools/run_tests.R" "$counts" "$filter" || true
+  [[ $(wc -l <"$counts") -gt $lines ]] || echo 0 1 0 >>"$counts"
+}
+
+# Prints the totals of such a file, and fails if anything failed or nothing passed.
+report_counts() {
+  awk '{ passed += $1; failed += $2; skipped += $3 }
+    END {
+      printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+      exit failed > 0 || passed == 0
+    }' "$1"
+}

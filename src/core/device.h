@@ -11,10 +11,10 @@ typedef struct ga_backend ga_backend;
 struct ga_device {
   const ga_backend *backend;
   int ordinal;
+  bool lost;
   char name[16];   // "cpu" or "cuda:N"
   char model[128]; // as the maker names it
   size_t memory;
-  bool lost;
   void *state; // the backend's own
   ga_pool pool;
 };

@@ -47,8 +47,7 @@ static ga_status allocate_on(ga_job *job, ga_device *device, ga_dtype dtype, int
     const size_t capacity = 2 * job->held_capacity + 4;
     ga_buffer **held = realloc(job->held, capacity * sizeof(ga_buffer *));
     if (!held) {
-      ga_fail(GA_NO_MEMORY, "cannot allocate the record of an operation");
-      return GA_NO_MEMORY;
+      return ga_fail(GA_NO_MEMORY, "cannot allocate the record of an operation");
     }
     job->held = held;
     job->held_capacity = capacity;

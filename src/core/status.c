@@ -6,7 +6,7 @@
 
 static char message[GA_MESSAGE_SIZE];
 
-ga_status ga_fail(ga_status status, const char *format, ...) {
+void ga_set_message(const char *format, ...) {
   // Formatted aside, because the arguments may quote the previous message.
   char text[GA_MESSAGE_SIZE];
   va_list arguments;
@@ -14,7 +14,6 @@ ga_status ga_fail(ga_status status, const char *format, ...) {
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   memcpy(message, text, sizeof message);
-  return status;
 }
 
 const char *ga_message(void) {

@@ -19,8 +19,11 @@ typedef enum {
   GA_UNWINDING    // R is leaving the call: an interrupt, or a handler that exits
 } ga_status;
 
-// Records the message and returns `status`. For the main thread only.
-ga_status ga_fail(ga_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Records a printf-style message and gives `status`. For the main thread only. It is a macro so
+// that the compiler and the analyser can see which status comes back.
+#define ga_fail(status, ...) (ga_set_message(__VA_ARGS__), (ga_status)(status))
+
+void ga_set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *ga_message(void);
 
 // Returns a failure to the caller. Nothing leaks, because jobs own what they allocate.

@@ -221,7 +221,8 @@ static void cut_into(multiplying *work, int64_t pieces) {
   }
   // A piece of no depth would leave its layer unwritten.
   const span depth = {0, (int)plan->depth};
-  while (piece_of(depth, work->depth_pieces, work->depth_pieces - 1).length == 0) {
+  while (work->depth_pieces > 1 &&
+         piece_of(depth, work->depth_pieces, work->depth_pieces - 1).length == 0) {
     work->depth_pieces--;
   }
 }

@@ -16,7 +16,8 @@ typedef uint32_t (*tile_loop)(void *restrict to, const void *first, const void *
 // A loop holds one primitive, so fusing its multiplications and additions cannot make a fused
 // expression differ from its steps. It makes exp and log a third faster.
 #if defined(__GNUC__) && !defined(__clang__)
-#define CONTRACTED __attribute__((optimize("fp-contract=fast", "no-math-errno", "no-trapping-math")))
+#define CONTRACTED                                                                                 \
+  __attribute__((optimize("fp-contract=fast", "no-math-errno", "no-trapping-math")))
 #else
 #define CONTRACTED
 #endif

@@ -12,6 +12,9 @@
 // Rows taken for each load and store of the accumulators.
 #define UNROLL 4
 
+// A narrow array is one stream, which the processor alone does not read far enough ahead.
+#define PREFETCH_BYTES 4096
+
 #define BLOCK_ELEMENTS ((int64_t)1 << 16)
 
 // A wide block has at least this many rows, so that its partial results are small beside it.
@@ -67,7 +70,12 @@ GA_SPECIALISED void take_grid_as(lanes *restrict into, grid g, ga_dtype dtype, b
     into->missing[lane] = 0;
   }
   int64_t row = 0;
+  const int64_t step_bytes = (int64_t)ga_bytes(dtype, UNROLL * g.stride);
   for (; row + UNROLL <= g.rows; row += UNROLL) {
+    const char *ahead = (const char *)ga_element(g.x, dtype, row * g.stride) + PREFETCH_BYTES;
+    for (int64_t byte = 0; step_bytes <= PREFETCH_BYTES && byte < step_bytes; byte += 64) {
+      __builtin_prefetch(ahead + byte);
+    }
     take_rows(into, g, dtype, adds, row, UNROLL);
   }
   for (; row < g.rows; row++) {

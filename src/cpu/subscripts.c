@@ -96,6 +96,7 @@ GA_SIMD static uint32_t write_blocks(const void *argument, int64_t begin, int64_
       continue;
     }
     for (int k = 0; k < count; k++) {
+      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the first `count` were written.
       ((double *)to)[k] = ga_to_f64_i32(kept[k]) + (double)(block * BLOCK);
     }
   }

@@ -107,8 +107,8 @@ void ga_r_read_options(void) {
   SEXP values[OPTION_COUNT] = {NULL};
   find_options(values);
   ga_user.prefer_cpu = choice_of(values, BACKEND, backends, "\"auto\", \"cuda\" or \"cpu\"") == 2;
-  ga_user.fallback = (ga_fallback_policy)choice_of(values, FALLBACK, policies,
-                                                   "\"allow\", \"warn\" or \"error\"");
+  ga_user.fallback =
+      (ga_fallback_policy)choice_of(values, FALLBACK, policies, "\"allow\", \"warn\" or \"error\"");
   ga_user.strict_index =
       values[STRICT_INDEX] && ga_r_flag(values[STRICT_INDEX], option_names[STRICT_INDEX]);
   ga_user.threads = (int)count_of(values, THREADS, 0, GA_I32_MAX, "a count of at least 1");

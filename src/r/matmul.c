@@ -39,7 +39,8 @@ static void orient_vectors(factor *a, factor *b, bool transpose_a, bool transpos
     }
   } else if (a->depth != b->depth && !b->is_matrix && a->depth == 1) {
     turn(b);
-  } else if (a->depth != b->depth && !a->is_matrix && b->is_matrix && b->depth == 1 && !is_crossprod) {
+  } else if (a->depth != b->depth && !a->is_matrix && b->is_matrix && b->depth == 1 &&
+             !is_crossprod) {
     turn(a);
   }
 }

@@ -48,6 +48,7 @@ GA_RULE int64_t ga_offset_in(const ga_selection *selection, int first_axis, int 
   for (int a = first_axis; a < most_axes && a < selection->rank; a++) {
     const ga_axis *axis = &selection->axes[a];
     const uint64_t count = (uint64_t)axis->count;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no axis of a selection is empty.
     const uint64_t next = rest < count ? 0 : rest / count;
     int64_t step = (int64_t)(rest - next * count);
     if (axis->index) {

@@ -93,7 +93,8 @@ test_that("vector functions give base R's answers", {
     isTRUE(x[1] == x[1]), if (x[1] < 99) "yes", seq(x[1], 9), is.vector(as.vector(x))
   ))
   expect_same_answers(counts, alist(
-    table(x), tabulate(x), factor(x), as.factor(x), split(seq_along(x), x), letters[x], choose(x, 2),
+    table(x), tabulate(x), factor(x), as.factor(x), split(seq_along(x), x), letters[x],
+    choose(x, 2),
     factorial(x), bitwAnd(x, 1L), duplicated(x), as.Date(x, origin = "2020-01-01"), seq_len(x[1]),
     as.POSIXct(x, tz = "UTC", origin = "2020-01-01"), rep("a", x[1]), matrix(0, x[1], x[2]),
     interaction(x, x > 3), model.matrix(~x)[, 2], xtabs(~x)[1], rowsum(x, x), sort(x), order(x, -x),

@@ -212,7 +212,8 @@ test_that("gpu_slice takes strided blocks, forwards and backwards", {
   expect_values(gpu_slice(g(with_names(1:9)), 9, 2, -3), with_names(1:9)[c(9, 6, 3)])
   expect_values(gpu_slice(g(diag(3)[3:1, ]), c(3, 3), c(1, 1), c(-1, -1)), diag(3)[, 3:1])
   expect_route(gpu_slice(1:9, 1, 9, 2), "slice")
-  for (bad in list(list(0, 2), list(1, 10), list(1, 9, 0), list(9, 1), list(1:2, 3:4), list(NA, 1))) {
+  wrong <- list(list(0, 2), list(1, 10), list(1, 9, 0), list(9, 1), list(1:2, 3:4), list(NA, 1))
+  for (bad in wrong) {
     expect_error(do.call(gpu_slice, c(list(g(1:9)), bad)), class = "gpuarray_subscript")
   }
 })

@@ -92,12 +92,14 @@ test_that("empty axes give each reduction's identity", {
   expect_values(gpu_sum(x, 2), numeric())
   expect_warning(expect_values(gpu_max(x, 1), c(-Inf, -Inf)), class = "gpuarray_empty")
   all_na <- g(c(NA_integer_, NA))
-  expect_warning(expect_values(gpu_min(all_na, na.rm = TRUE), NA_integer_), class = "gpuarray_empty")
+  expect_warning(least <- gpu_min(all_na, na.rm = TRUE), class = "gpuarray_empty")
+  expect_values(least, NA_integer_)
 })
 
 test_that("Summary and mean give base R's plain values, types and warnings", {
   inputs <- list(
-    c(2.5, -1, 4), c(1, NA, 3), c(1, NaN), c(NaN, NA), c(NA, NaN), c(Inf, -Inf), c(Inf, 1), NA_real_,
+    c(2.5, -1, 4), c(1, NA, 3), c(1, NaN), c(NaN, NA), c(NA, NaN), c(Inf, -Inf), c(Inf, 1),
+    NA_real_,
     numeric(), c(3L, NA, -2L), integer(), rep(.Machine$integer.max, 3), c(TRUE, NA), c(FALSE, NA),
     c(TRUE, FALSE), logical(), matrix(1:200, 10)
   )

@@ -75,7 +75,8 @@ cpu_updates <- function(runs, scale) {
     list(ours = updater(gpu_zeros(shape)), base = updater(matrix(0, shape[1], shape[2]))), runs
   )
   ratio <- times[["ours"]] / times[["base"]]
-  result_row("1,000 column updates", times[["ours"]], times[["base"]], ratio, 10, "x the time", TRUE)
+  case <- "1,000 column updates"
+  result_row(case, times[["ours"]], times[["base"]], ratio, 10, "x the time", at_most = TRUE)
 }
 
 #' The cost of a call, on any backend

@@ -42,6 +42,7 @@ gpu_products <- function(runs, batch, order, peers) {
     y <- gpu_rand_like(x)
     time <- alternating_medians(list(function() x %*% y), runs, batch)
     peer <- peers[paste0("matmul_", dtype)]
-    result_row(paste0("matmul ", order, ", ", dtype), time, peer, 100 * peer / time, 95, "% of CuPy")
+    case <- paste0("matmul ", order, ", ", dtype)
+    result_row(case, time, peer, 100 * peer / time, 95, "% of CuPy")
   }))
 }

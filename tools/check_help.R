@@ -1,0 +1,18 @@
+# Checks that the installed package's help pages cover and match its code, and runs their examples.
+
+problems <- c(
+  format(tools::undoc("gpuarray")), format(tools::codoc("gpuarray")),
+  format(tools::checkDocFiles("gpuarray")), format(tools::checkS3methods("gpuarray"))
+)
+writeLines(problems)
+
+library(gpuarray)
+pdf(NULL)
+for (page in tools::Rd_db("gpuarray")) {
+  script <- tempfile()
+  tools::Rd2ex(page, script)
+  if (file.exists(script)) {
+    capture.output(source(script, local = new.env(), print.eval = TRUE))
+  }
+}
+quit(status = length(problems) > 0)

@@ -1,0 +1,13 @@
+# lintr, with what the tests and benchmarks define across their files in view.
+
+suppressPackageStartupMessages({
+  library(testthat)
+  library(gpuarray)
+})
+helpers <- list.files("tests/testthat", "^helper-", full.names = TRUE)
+for (file in c(helpers, list.files("tools/benchmark", "[.]R$", full.names = TRUE))) {
+  source(file)
+}
+lints <- lintr::lint_dir(".", exclusions = list("build"))
+print(lints)
+quit(status = length(lints) > 0)
