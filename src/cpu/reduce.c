@@ -102,7 +102,17 @@ GA_SIMD static void take_grid(lanes *restrict into, const grid *g, ga_dtype dtyp
 }
 
 // Adds the sums of `groups` groups of `width` lanes, a power of two of them, into the first group.
-GA_SIMD static void fold_sums(lanes *sums, int width, int groups) {
+// False, with nothing done, if a lane must be redone.
+GA_SIMD static bool fold_sums(lanes *sums, int width, int groups, bool skip_missing) {
+  int64_t doubtful = 0;
+#pragma omp simd reduction(+ : doubtful)
+  for (int lane = 0; lane < width * groups; lane++) {
+    const bool missing = !skip_missing & (sums->missing[lane] > 0);
+    doubtful += missing | !(fabs(sums->value[lane]) < GA_HUGE_TERM / JOINED_LANES);
+  }
+  if (doubtful > 0) {
+    return false;
+  }
   for (int half = width * groups / 2; half >= width; half /= 2) {
 #pragma omp simd
     for (int lane = 0; lane < half; lane++) {
@@ -114,6 +124,7 @@ GA_SIMD static void fold_sums(lanes *sums, int width, int groups) {
       sums->missing[lane] += sums->missing[lane + half];
     }
   }
+  return true;
 }
 
 // ---- Blocks ----
@@ -179,8 +190,8 @@ static uint32_t reduce_block(const reducing *work, int64_t strip, int64_t part, 
   }
   const int64_t done = rows * work->joined;
   int groups = rows > 0 ? work->joined : 0;
-  if (work->accumulator == GA_ADDS && groups > 1) {
-    fold_sums(&taken, width, groups);
+  if (work->accumulator == GA_ADDS && groups > 1 &&
+      fold_sums(&taken, width, groups, plan->skip_missing)) {
     groups = 1;
   }
   uint32_t flags = 0;
