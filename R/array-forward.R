@@ -20,28 +20,29 @@ holds_numbers <- function(x) {
 }
 
 #' Call a function on downloaded arguments
-#' @param name String: the function's name, for the trace.
-#' @param fn The function.
+#' @param .name String: the function's name, for the trace.
+#' @param .fn The function.
 #' @param ... Its arguments.
 #' @noRd
-on_host <- function(name, fn, ...) {
-  arguments <- lapply(list(...), host_value, name)
+on_host <- function(.name, .fn, ...) {
+  arguments <- lapply(list_subscripts(...)[seq_len(...length())], host_value, .name)
   # Passing the arguments by name keeps their values out of the call, and so out of messages.
-  symbols <- lapply(paste0("argument", seq_along(arguments)), as.name)
+  symbols <- lapply(sprintf("argument%d", seq_along(arguments)), as.name)
   frame <- list2env(stats::setNames(arguments, as.character(symbols)))
-  eval(as.call(c(quote(fn), stats::setNames(symbols, names(arguments)))), frame)
+  symbols[vapply(arguments, identical, NA, emptyenv())] <- alist(, )[1L]
+  eval(as.call(c(quote(.fn), stats::setNames(symbols, ...names()))), frame)
 }
 
 # By package. Those with a method for matrices, arrays or numbers, and those whose default method
 # would carry our class onto a result that is no longer an array of numbers.
 forwarded_generics <- list(
   base = c(
-    "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "determinant", "duplicated",
-    "format", "isSymmetric", "subset", "summary", "unique"
+    "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "duplicated", "format",
+    "subset", "summary", "unique"
   ),
   graphics = "boxplot",
   grDevices = c("as.raster", "glyphJust"),
-  utils = c("edit", "head", "tail")
+  utils = "edit"
 )
 
 #' A method that downloads its first argument and dispatches again
@@ -69,12 +70,6 @@ register_forwarders <- function() {
       }
     }
   }
-}
-
-#' @export
-#' @method all.equal GPUArray
-all.equal.GPUArray <- function(target, current, ...) {
-  all.equal(host_value(target, "all.equal"), host_value(current, "all.equal"), ...)
 }
 
 #' @importFrom utils relist

@@ -19,6 +19,10 @@ print.GPUArray <- function(x, edge = 5L, digits = NULL, ...) {
   }
   edge <- max(1, whole_numbers(edge, "edge", "argument")[1L])
   cat("<", headline(x), ">\n", sep = "")
+  if (holds_distances(x) && attr(x, "Size") <= 2 * edge + 2) {
+    print(gpu_read(x), digits = digits %||% getOption("digits"))
+    return(invisible(x))
+  }
   extents <- extents_of(x)
   # Of the axes past the second, the first and last slices are enough.
   edges <- ifelse(seq_along(extents) <= 2L, edge, 1)

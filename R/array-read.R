@@ -2,7 +2,8 @@
 #'
 #' `gpu_read()` keeps the shape and names. [as.vector()], [as.matrix()], [as.array()],
 #' [as.double()], [as.integer()], [as.logical()], [as.list()] and [as.data.frame()] then convert as
-#' they do for any R value. f32 comes back as doubles. None of these counts as a `host_read`.
+#' they do for any R value. f32 comes back as doubles. None of these counts as a `host_read`. The
+#' exception is `as.matrix()` of what [dist()] gives, which stays on the device.
 #'
 #' @param x A GPUArray. Anything else is returned as it is.
 #' @return A double, integer or logical vector or array, with none of gpuarray's attributes.
@@ -37,7 +38,7 @@ as.logical.GPUArray <- function(x, ...) {
 
 #' @export
 as.matrix.GPUArray <- function(x, ...) {
-  as.matrix(gpu_read(x), ...)
+  if (holds_distances(x)) distance_matrix(x) else as.matrix(gpu_read(x), ...)
 }
 
 #' @export

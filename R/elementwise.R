@@ -1,7 +1,7 @@
 #' Operators and mathematical functions
 #'
-#' All of R's [Ops] and elementwise [Math] functions, and [is.na()], run on the device, with R's
-#' results, missing values, recycling, attributes and warnings.
+#' All of R's [Ops] and [Math] functions, [is.na()], [is.finite()] and their kin run on the device,
+#' with R's results, missing values, recycling, attributes and warnings.
 #'
 #' Arrays of equal rank also broadcast along axes of extent 1. Operands are promoted in the order
 #' lgl, i32, f32, f64, except that `/`, `^` and most functions of i32 give f64, and that a host
@@ -76,9 +76,19 @@ Math.GPUArray <- function(x, ...) {
   } else if (.Generic == "signif") {
     math_with(.Generic, x, digits = 6)
   } else {
-    .Call(C_unary, .Generic, x)
+    .Call(C_unary, .Generic, x) %||% cumulative(.Generic, x)
   }
   if (is.null(result)) on_host(.Generic, get(.Generic, baseenv()), x, ...) else result
+}
+
+#' @param name String: a Math function.
+#' @param x A GPUArray.
+#' @return A GPUArray, or `NULL` if base R should answer.
+#' @noRd
+cumulative <- function(name, x) {
+  if (startsWith(name, "cum") && holds_numbers(x)) {
+    reshaped(.Call(C_scan, x, name, length(x)), names = names(x))
+  }
 }
 
 #' A Math function with its second argument
@@ -103,4 +113,25 @@ math_with <- function(name, x, ...) {
 #' @export
 is.na.GPUArray <- function(x) {
   .Call(C_unary, "is.na", x) %||% is.na(gpu_read(x))
+}
+
+#' @export
+is.nan.GPUArray <- function(x) {
+  .Call(C_unary, "is.nan", x) %||% is.nan(gpu_read(x))
+}
+
+#' @export
+is.finite.GPUArray <- function(x) {
+  .Call(C_unary, "is.finite", x) %||% is.finite(gpu_read(x))
+}
+
+#' @export
+is.infinite.GPUArray <- function(x) {
+  .Call(C_unary, "is.infinite", x) %||% is.infinite(gpu_read(x))
+}
+
+# A maximum is missing if any element is, and needs no temporary array.
+#' @export
+anyNA.GPUArray <- function(x, recursive = FALSE) {
+  anyNA(if (holds_numbers(x)) .Call(C_summary, x, "max", FALSE) else gpu_read(x))
 }

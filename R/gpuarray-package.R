@@ -1,14 +1,18 @@
 #' gpuarray: arrays that run ordinary R code on the GPU
 #'
 #' Wrap data in [gpu_array()] and go on writing R. Operators, mathematical functions, reductions,
-#' matrix products and indexing run where the array lives, with base R's results. Any other function
-#' sees an ordinary vector, at the cost of a download. [gpu_route()] and [gpu_trace()] say where
+#' indexing, linear algebra and much of R's statistics (see [masks]) run where the array lives, with
+#' base R's results, and [gpu_kernel()] fuses your own functions. Any other function sees an
+#' ordinary vector, at the cost of a download.
+#'
+#' [gpu_route()] and [gpu_trace()] say where
 #' each operation ran, and [gpu_info()] says what this machine offers.
 #'
 #' @section Conditions:
 #' Errors have class `gpuarray_error` and one of `gpuarray_argument`, `gpuarray_type`,
 #' `gpuarray_dtype`, `gpuarray_shape`, `gpuarray_subscript`, `gpuarray_freed`, `gpuarray_limit`,
-#' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format` and `gpuarray_fallback`.
+#' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format`, `gpuarray_singular`, `gpuarray_kernel`
+#' and `gpuarray_fallback`.
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
 #' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty` and `gpuarray_fallback`.
@@ -24,6 +28,7 @@
   .Call(C_start, topenv(), forked)
   set_default_options()
   register_forwarders()
+  register_unnamed_repeats()
 }
 
 # The masks leave other objects alone, so library() need not report them.

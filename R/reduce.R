@@ -134,7 +134,7 @@ summarise_several <- function(name, arguments, na.rm) {
 #' @export
 mean.GPUArray <- function(x, trim = 0, na.rm = FALSE, ...) {
   if (!holds_numbers(x) || (!missing(trim) && !identical(trim, 0))) {
-    return(mean(host_value(x, "mean"), trim = trim, na.rm = na.rm))
+    return(device_or_base("mean", device_trimmed_mean, mean, x, trim, na.rm))
   }
   .Call(C_summary, x, "mean", na.rm)
 }

@@ -3,8 +3,9 @@
 #' Every array has a route, also found in `attr(x, "gpu_fallback")`. It is `gpu_` or `cpu_`, by
 #' where the work really ran, then the family: `array`, `fill`, `random`, `arith`, `math`,
 #' `compare`, `logic`, `cast`, `broadcast`, `reduce`, `matmul`, `crossprod`, `tcrossprod`,
-#' `transpose`, `slice`, `gather` or `scatter`. On the CPU a write to a block of ranges is
-#' `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or `host_broadcast`.
+#' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `kernel`, or a function's own
+#' name, such as `solve` or `dist`. On the CPU a write to a block of ranges is `cpu_slice_assign`. A
+#' cast or broadcast of a host value is `host_cast` or `host_broadcast`.
 #'
 #' An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 #' Work on CPU arrays inherits their reason for being there:
@@ -17,7 +18,7 @@
 #' | `FB008` | the device was lost to a fatal CUDA error |
 #' | `FB009` | you chose it |
 #'
-#' A base function that keeps attributes, such as [pnorm()], copies the old label onto host data.
+#' A base function that keeps attributes, such as [atan2()], copies the old label onto host data.
 #' `gpu_route()` is not misled: it gives the route `host_read` and the device `"host"`.
 #'
 #' @param x A GPUArray. A plain numeric value has the route `NA` and the device `"host"`.

@@ -21,8 +21,8 @@
 A GPUArray.
 }
 \description{
-All of R's \link{Ops} and elementwise \link{Math} functions, and \code{\link[=is.na]{is.na()}}, run on the device, with R's
-results, missing values, recycling, attributes and warnings.
+All of R's \link{Ops} and \link{Math} functions, \code{\link[=is.na]{is.na()}}, \code{\link[=is.finite]{is.finite()}} and their kin run on the device,
+with R's results, missing values, recycling, attributes and warnings.
 }
 \details{
 Arrays of equal rank also broadcast along axes of extent 1. Operands are promoted in the order

@@ -17,7 +17,7 @@ A string. The dtype is \code{"f64"}, \code{"f32"}, \code{"i32"} or \code{"lgl"}.
 \code{"cpu"}, or \code{"host"} for data that gpuarray does not hold.
 }
 \description{
-A base function that keeps attributes, such as \code{\link[=pnorm]{pnorm()}}, returns host data that still has the
+A base function that keeps attributes, such as \code{\link[=atan2]{atan2()}}, returns host data that still has the
 class. These report it as what it is. Operations accept it as they do any host value.
 }
 \examples{

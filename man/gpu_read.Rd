@@ -15,7 +15,8 @@ A double, integer or logical vector or array, with none of gpuarray's attributes
 \description{
 \code{gpu_read()} keeps the shape and names. \code{\link[=as.vector]{as.vector()}}, \code{\link[=as.matrix]{as.matrix()}}, \code{\link[=as.array]{as.array()}},
 \code{\link[=as.double]{as.double()}}, \code{\link[=as.integer]{as.integer()}}, \code{\link[=as.logical]{as.logical()}}, \code{\link[=as.list]{as.list()}} and \code{\link[=as.data.frame]{as.data.frame()}} then convert as
-they do for any R value. f32 comes back as doubles. None of these counts as a \code{host_read}.
+they do for any R value. f32 comes back as doubles. None of these counts as a \code{host_read}. The
+exception is \code{as.matrix()} of what \code{\link[=dist]{dist()}} gives, which stays on the device.
 }
 \examples{
 x <- gpu_array(matrix(1:4, 2))

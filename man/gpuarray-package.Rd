@@ -7,15 +7,20 @@
 \title{gpuarray: arrays that run ordinary R code on the GPU}
 \description{
 Wrap data in \code{\link[=gpu_array]{gpu_array()}} and go on writing R. Operators, mathematical functions, reductions,
-matrix products and indexing run where the array lives, with base R's results. Any other function
-sees an ordinary vector, at the cost of a download. \code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where
+indexing, linear algebra and much of R's statistics (see \link{masks}) run where the array lives, with
+base R's results, and \code{\link[=gpu_kernel]{gpu_kernel()}} fuses your own functions. Any other function sees an
+ordinary vector, at the cost of a download.
+}
+\details{
+\code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where
 each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this machine offers.
 }
 \section{Conditions}{
 
 Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \code{gpuarray_type},
 \code{gpuarray_dtype}, \code{gpuarray_shape}, \code{gpuarray_subscript}, \code{gpuarray_freed}, \code{gpuarray_limit},
-\code{gpuarray_memory}, \code{gpuarray_device}, \code{gpuarray_format} and \code{gpuarray_fallback}.
+\code{gpuarray_memory}, \code{gpuarray_device}, \code{gpuarray_format}, \code{gpuarray_singular}, \code{gpuarray_kernel}
+and \code{gpuarray_fallback}.
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
 \code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty} and \code{gpuarray_fallback}.

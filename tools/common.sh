@@ -85,7 +85,7 @@ install_package() {
     tail -n 40 "$place/install.log" >&2
     die "the build failed; the whole log is $place/install.log"
   }
-  grep -A 4 '^gpuarray configuration' "$place/install.log" >&2
+  grep -A 5 '^gpuarray configuration' "$place/install.log" >&2
   export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
 }
 

@@ -4,15 +4,19 @@
 #define GA_CORE_BACKEND_H
 
 #include "core/job.h"
+#include "core/lapack.h"
 #include "core/program.h"
 #include "shared/philox.h"
 #include "shared/product.h"
+#include "shared/sorting.h"
 #include "shared/subscripts.h"
+#include "shared/triangle.h"
 
 struct ga_backend {
-  const char *place; // the start of its route labels
-  bool wraps_i32;    // its side of the overflow contract
-  int dead_arrays;   // how many large dead arrays may wait for a collection
+  const char *place;   // the start of its route labels
+  bool wraps_i32;      // its side of the overflow contract
+  bool has_f32_lapack; // otherwise its linear algebra is given f64
+  int dead_arrays;     // how many large dead arrays may wait for a collection
 
   ga_status (*find_devices)(ga_device *devices, int limit, int *count);
   const char *(*describe)(void);
@@ -42,6 +46,27 @@ struct ga_backend {
 
   // One f64 vector subscript for each row of a matrix subscript.
   ga_status (*flatten)(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+
+  // Reduces all of a program's elements, which are never stored, to one result.
+  ga_status (*map_reduce)(ga_job *job, const ga_program *program, const ga_reduction *plan,
+                          ga_view result);
+
+  // The result after each element of each column. `inner` is 1.
+  ga_status (*scan)(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+
+  ga_status (*sort)(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
+
+  // Counts into a result of zeros. Here and below, numbers that name no group are ignored.
+  ga_status (*tabulate)(ga_job *job, ga_view bins, ga_view result);
+
+  // `x` is `length` x `outer`, with a code from 1 to `inner` for each row.
+  ga_status (*group_sums)(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                          ga_view result);
+
+  ga_status (*distances)(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
+  ga_status (*triangle)(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
+                        ga_view result);
+  ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
 };
 
 extern const ga_backend ga_cpu_backend;

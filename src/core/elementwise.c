@@ -5,84 +5,43 @@
 
 // ---- Operators and Math ----
 
-static bool is_host_scalar(const ga_operand *operand) {
-  return !operand->array && operand->length == 1;
-}
+typedef struct {
+  ga_expression expression;
+  ga_term terms[GA_MAX_ARITY + 1];
+  ga_selection recycled[GA_MAX_ARITY];
+} one_step;
 
-static double scalar_value(const ga_operand *operand) {
-  return ga_load(operand->host, operand->dtype, 0);
-}
-
-// A host scalar does not widen f32.
-static ga_dtype promoted_dtype(const ga_operand *operands, int count) {
-  ga_dtype all = GA_LGL;
-  ga_dtype arrays = GA_LGL;
-  for (int i = 0; i < count; i++) {
-    all = ga_promote(all, operands[i].dtype);
-    arrays = is_host_scalar(&operands[i]) ? arrays : ga_promote(arrays, operands[i].dtype);
+static void express(ga_elementwise *plan, one_step *step) {
+  const ga_op_info *op = &ga_ops[plan->op];
+  ga_term *rule = &step->terms[op->arity];
+  *rule = (ga_term){.kind = GA_APPLY, .op = plan->op, .guard = GA_NO_NODE};
+  for (int i = 0; i < GA_MAX_ARITY; i++) {
+    rule->inputs[i] = i < op->arity ? i : GA_NO_NODE;
   }
-  return arrays == GA_F32 ? GA_F32 : all;
-}
-
-static ga_status add_operand(ga_job *job, const ga_elementwise *plan, int i, ga_program *program,
-                             ga_selection *recycled, int *node) {
-  const ga_operand *operand = &plan->operands[i];
-  if (is_host_scalar(operand)) {
-    const ga_dtype promoted = promoted_dtype(plan->operands, ga_ops[plan->op].arity);
-    const ga_dtype dtype = ga_operand_dtype(plan->op, promoted);
-    *node = ga_program_constant(program, scalar_value(operand), dtype);
-    return GA_OK;
-  }
-  ga_view view;
-  GA_TRY(ga_job_stage(job, operand, &view));
-  const ga_selection *layout = plan->layouts[i];
-  if (!layout && view.length < plan->length) {
-    ga_selection_recycle(recycled, view.length);
-    layout = recycled;
-  }
-  *node = ga_program_input(program, view, layout);
-  return GA_OK;
-}
-
-static bool is_square(const ga_elementwise *plan) {
-  const ga_operand *power = &plan->operands[1];
-  return plan->op == GA_OP_power && is_host_scalar(power) && scalar_value(power) == 2;
-}
-
-static ga_status apply_task(ga_job *job, void *argument) {
-  const ga_elementwise *plan = argument;
-  ga_program program;
-  ga_program_start(&program);
-  ga_selection recycled[2];
-  int first = 0;
-  GA_TRY(add_operand(job, plan, 0, &program, &recycled[0], &first));
-  int second = first;
-  if (is_square(plan)) {
-    // The commonest power by far, and as a product it vectorises.
-    const ga_dtype dtype = ga_operand_dtype(GA_OP_power, program.nodes[first].dtype);
-    first = ga_program_cast(&program, first, dtype);
-    ga_program_apply(&program, GA_OP_multiply, first, first);
-  } else {
-    if (ga_ops[plan->op].arity == 2) {
-      GA_TRY(add_operand(job, plan, 1, &program, &recycled[1], &second));
+  for (int i = 0; i < op->arity; i++) {
+    step->terms[i] = (ga_term){.kind = GA_INPUT, .operand = i, .layout = plan->layouts[i]};
+    if (!plan->layouts[i] && plan->operands[i].length < plan->length) {
+      ga_selection_recycle(&step->recycled[i], plan->operands[i].length);
+      step->terms[i].layout = &step->recycled[i];
     }
-    ga_program_apply(&program, plan->op, first, second);
   }
-  ga_view result;
-  GA_TRY(ga_job_result(job, program.nodes[program.count - 1].dtype, plan->length, &result));
-  return plan->length == 0 ? GA_OK : job->device->backend->map(job, &program, result);
+  step->expression = (ga_expression){op->name,       op->family, step->terms, op->arity + 1,
+                                     plan->operands, op->arity,  plan->length};
 }
 
 ga_status ga_apply(ga_elementwise *plan, ga_array *result, uint32_t *flags) {
-  const ga_op_info *op = &ga_ops[plan->op];
-  ga_operation operation = {.name = op->name,
-                            .family = op->family,
-                            .operands = plan->operands,
-                            .operand_count = op->arity,
-                            .task = apply_task,
-                            .plan = plan};
-  GA_TRY(ga_run(&operation, result));
-  *flags = operation.flags;
+  one_step step;
+  express(plan, &step);
+  return ga_evaluate(&step.expression, result, flags);
+}
+
+ga_status ga_outline(ga_elementwise *plan, ga_array *result) {
+  one_step step;
+  express(plan, &step);
+  ga_program program;
+  GA_TRY(ga_build_program(NULL, &step.expression, &program));
+  result->dtype = ga_program_dtype(&program);
+  result->length = plan->length;
   return GA_OK;
 }
 

@@ -41,16 +41,6 @@ static ga_status check_values(ga_indexing *request, const ga_selected *selected)
   return GA_OK;
 }
 
-static ga_status stage_values(ga_job *job, const ga_operand *values, ga_dtype dtype,
-                              ga_view *view) {
-  if (values->array || values->length != 1) {
-    return ga_job_stage_as(job, values, dtype, view);
-  }
-  // A kernel's argument reaches a GPU sooner than a copy does.
-  GA_TRY(ga_job_temporary(job, dtype, 1, view));
-  return ga_job_fill(job, ga_load(values->host, values->dtype, 0), *view);
-}
-
 // A copy of `x`, padded with NA up to `length`.
 static ga_status copy_padded(ga_job *job, const ga_operand *x, ga_dtype dtype, int64_t length,
                              ga_view *result) {
@@ -78,7 +68,7 @@ static ga_status assign_task(ga_job *job, void *argument) {
     return copy_padded(job, x, dtype, length, &result);
   }
   ga_view values;
-  GA_TRY(stage_values(job, given, dtype, &values));
+  GA_TRY(ga_job_stage_values(job, given, dtype, &values));
   const bool same_form = dtype == x->dtype && length == x->length;
   if (same_form && ga_array_worth_patching(x->array, x->buffer, selected.count) &&
       x->buffer->device == job->device) {
@@ -108,4 +98,38 @@ ga_status ga_extract(ga_indexing *request, ga_purpose purpose, ga_array *result)
 
 ga_status ga_assign(ga_indexing *request, ga_array *result) {
   return run_indexing(request, GA_COMPUTES, assign_task, result);
+}
+
+// ---- which() ----
+
+static ga_status without_na(ga_job *job, ga_view *mask) {
+  ga_program program;
+  ga_program_start(&program);
+  const int own = ga_program_input(&program, *mask, NULL);
+  const int operands[] = {own, ga_program_constant(&program, 0, GA_LGL)};
+  ga_program_apply(&program, GA_OP_pmax_known, operands, GA_NO_NODE);
+  GA_TRY(ga_job_temporary(job, GA_LGL, mask->length, mask));
+  return job->device->backend->map(job, &program, *mask);
+}
+
+static ga_status which_task(ga_job *job, void *argument) {
+  const ga_backend *backend = job->device->backend;
+  ga_view mask;
+  GA_TRY(ga_job_stage_as(job, argument, GA_LGL, &mask));
+  ga_view positions = {NULL, GA_I32, 0};
+  bool has_na = false;
+  if (mask.length > 0) {
+    GA_TRY(backend->compact(job, mask, &positions, &has_na));
+  }
+  if (has_na) {
+    GA_TRY(without_na(job, &mask));
+    GA_TRY(backend->compact(job, mask, &positions, &has_na));
+  }
+  ga_view result;
+  GA_TRY(ga_job_result(job, positions.dtype, positions.length, &result));
+  return ga_job_cast(job, positions, result);
+}
+
+ga_status ga_which(ga_operand mask, ga_array *result) {
+  return ga_perform((ga_work){"which", "which", which_task, &mask}, &mask, 1, result, NULL);
 }

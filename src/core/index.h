@@ -19,6 +19,9 @@ typedef struct {
 // With GA_READS the result is for showing only, and the `fallback` option does not apply.
 ga_status ga_extract(ga_indexing *request, ga_purpose purpose, ga_array *result);
 
+// The positions of the TRUE elements of a logical array.
+ga_status ga_which(ga_operand mask, ga_array *result);
+
 // Makes `result` the array with the values written. The array itself keeps its value.
 ga_status ga_assign(ga_indexing *request, ga_array *result);
 

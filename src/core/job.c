@@ -203,3 +203,12 @@ ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view) {
   const ga_operand operand = ga_buffer_operand(buffer);
   return ga_job_stage(job, &operand, view);
 }
+
+ga_status ga_job_stage_values(ga_job *job, const ga_operand *values, ga_dtype dtype,
+                              ga_view *view) {
+  if (!ga_is_host_scalar(values)) {
+    return ga_job_stage_as(job, values, dtype, view);
+  }
+  GA_TRY(ga_job_temporary(job, dtype, 1, view));
+  return ga_job_fill(job, ga_load(values->host, values->dtype, 0), *view);
+}

@@ -34,6 +34,10 @@ ga_operand ga_buffer_operand(ga_buffer *buffer);
 ga_operand ga_host_operand(const void *host, ga_dtype dtype, int64_t length);
 bool ga_operand_on_cpu(const ga_operand *operand);
 
+static inline bool ga_is_host_scalar(const ga_operand *operand) {
+  return !operand->array && operand->length == 1;
+}
+
 void ga_job_finish(ga_job *job);
 
 // ---- Memory on the job's device, held until the job finishes ----
@@ -57,6 +61,10 @@ ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view);
 
 // The operand in host memory, copied only if need be.
 ga_status ga_job_stage_on_host(ga_job *job, const ga_operand *operand, ga_view *view);
+
+// As ga_job_stage_as(), for values to scatter. A host scalar reaches a GPU sooner as a kernel's
+// argument than by a copy.
+ga_status ga_job_stage_values(ga_job *job, const ga_operand *values, ga_dtype dtype, ga_view *view);
 
 // Converts the operand's elements into `to`, which is on the job's device.
 ga_status ga_job_transfer(ga_job *job, const ga_operand *operand, ga_view to);

@@ -64,15 +64,8 @@ ga_status ga_matmul(ga_multiplying *request, ga_array *result, uint32_t *flags) 
                                   "dot product of longer vectors use sum(x * y)");
   }
   GA_TRY(ga_check_length((double)product->rows * (double)product->columns));
-  ga_operation operation = {.name = request->family,
-                            .family = request->family,
-                            .operands = request->operands,
-                            .operand_count = request->into ? 3 : 2,
-                            .task = matmul_task,
-                            .plan = request};
-  GA_TRY(ga_run(&operation, result));
-  *flags = operation.flags;
-  return GA_OK;
+  const ga_work work = {request->family, request->family, matmul_task, request};
+  return ga_perform(work, request->operands, request->into ? 3 : 2, result, flags);
 }
 
 typedef struct {
@@ -95,11 +88,6 @@ static ga_status transpose_task(ga_job *job, void *argument) {
 
 ga_status ga_transpose(ga_operand source, int64_t rows, ga_array *result) {
   transposing plan = {source, rows};
-  ga_operation operation = {.name = "t",
-                            .family = "transpose",
-                            .operands = &plan.source,
-                            .operand_count = 1,
-                            .task = transpose_task,
-                            .plan = &plan};
-  return ga_run(&operation, result);
+  const ga_work work = {"t", "transpose", transpose_task, &plan};
+  return ga_perform(work, &plan.source, 1, result, NULL);
 }

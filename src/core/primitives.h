@@ -5,6 +5,12 @@
 
 // clang-format off
 
+#define GA_DISTRIBUTION_OPS(X, op)                                                                 \
+  X(op, #op, 3, "math", GA_TAKES_FLOAT)                                                            \
+  X(op##_upper, #op "_upper", 3, "math", GA_TAKES_FLOAT)                                           \
+  X(op##_log, #op "_log", 3, "math", GA_TAKES_FLOAT)                                               \
+  X(op##_upper_log, #op "_upper_log", 3, "math", GA_TAKES_FLOAT)
+
 // X(op, name in R, operands, route family, what its operands are promoted to)
 #define GA_OPS(X)                                                                                  \
   X(add, "+", 2, "arith", GA_TAKES_NUMBER)                                                         \
@@ -22,6 +28,9 @@
   X(greater, ">", 2, "compare", GA_TAKES_NUMBER)                                                   \
   X(greater_equal, ">=", 2, "compare", GA_TAKES_NUMBER)                                            \
   X(is_missing, "is.na", 1, "compare", GA_TAKES_NUMBER)                                            \
+  X(is_nan, "is.nan", 1, "compare", GA_TAKES_FLOAT)                                                \
+  X(is_finite, "is.finite", 1, "compare", GA_TAKES_FLOAT)                                          \
+  X(is_infinite, "is.infinite", 1, "compare", GA_TAKES_FLOAT)                                      \
   X(and, "&", 2, "logic", GA_TAKES_LOGICAL)                                                        \
   X(or, "|", 2, "logic", GA_TAKES_LOGICAL)                                                         \
   X(not, "!", 1, "logic", GA_TAKES_LOGICAL)                                                        \
@@ -60,14 +69,37 @@
   X(round_digits, "round", 2, "math", GA_TAKES_FLOAT)                                              \
   X(signif, "signif", 2, "math", GA_TAKES_FLOAT)                                                   \
   X(log_base, "log", 2, "math", GA_TAKES_FLOAT)                                                    \
-  X(to_lgl, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
-  X(to_i32, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
-  X(to_f32, "cast", 1, "cast", GA_TAKES_NUMBER)                                                    \
-  X(to_f64, "cast", 1, "cast", GA_TAKES_NUMBER)
+  X(select, "ifelse", 3, "logic", GA_TAKES_TEST)                                                   \
+  X(pmin, "pmin", 2, "math", GA_TAKES_NUMBER)                                                      \
+  X(pmax, "pmax", 2, "math", GA_TAKES_NUMBER)                                                      \
+  X(pmin_known, "pmin_known", 2, "math", GA_TAKES_NUMBER)                                          \
+  X(pmax_known, "pmax_known", 2, "math", GA_TAKES_NUMBER)                                          \
+  GA_DISTRIBUTION_OPS(X, plogis)                                                                   \
+  GA_DISTRIBUTION_OPS(X, qlogis)                                                                   \
+  GA_DISTRIBUTION_OPS(X, pnorm)                                                                    \
+  GA_DISTRIBUTION_OPS(X, qnorm)                                                                    \
+  X(dnorm, "dnorm", 3, "math", GA_TAKES_FLOAT)                                                     \
+  X(dnorm_log, "dnorm_log", 3, "math", GA_TAKES_FLOAT)                                             \
+  X(demand, "demand", 1, "logic", GA_TAKES_LOGICAL)                                                \
+  X(check_subscript, "check_subscript", 1, "logic", GA_TAKES_NUMBER)                               \
+  X(to_lgl, "to_lgl", 1, "cast", GA_TAKES_NUMBER)                                                  \
+  X(to_i32, "to_i32", 1, "cast", GA_TAKES_NUMBER)                                                  \
+  X(to_f32, "to_f32", 1, "cast", GA_TAKES_NUMBER)                                                  \
+  X(to_f64, "to_f64", 1, "cast", GA_TAKES_NUMBER)
 
 #define GA_IN_BOTH_FLOATS(X, op, arity, flag, cost)                                                \
   X(op, f64, f64, arity, flag, cost)                                                               \
   X(op, f32, f32, arity, flag, cost)
+
+#define GA_IN_NUMBERS(X, op, arity)                                                                \
+  GA_IN_BOTH_FLOATS(X, op, arity, GA_FLAG_NONE, 1)                                                 \
+  X(op, i32, i32, arity, GA_FLAG_NONE, 1)
+
+#define GA_AS_DISTRIBUTION(X, op, cost)                                                            \
+  X(op, f64, f64, 3, GA_FLAG_NAN, cost)                                                            \
+  X(op##_upper, f64, f64, 3, GA_FLAG_NAN, cost)                                                    \
+  X(op##_log, f64, f64, 3, GA_FLAG_NAN, 64)                                                        \
+  X(op##_upper_log, f64, f64, 3, GA_FLAG_NAN, 64)
 
 #define GA_AS_TEST(X, op, arity)                                                                   \
   X(op, f64, lgl, arity, GA_FLAG_NONE, 1)                                                          \
@@ -135,6 +167,24 @@
   GA_AS_TEST(X, greater, 2)                                                                        \
   GA_AS_TEST(X, greater_equal, 2)                                                                  \
   GA_AS_TEST(X, is_missing, 1)                                                                     \
+  X(is_nan, f64, lgl, 1, GA_FLAG_NONE, 1)                                                          \
+  X(is_finite, f64, lgl, 1, GA_FLAG_NONE, 1)                                                       \
+  X(is_infinite, f64, lgl, 1, GA_FLAG_NONE, 1)                                                     \
+  GA_IN_NUMBERS(X, select, 3)                                                                      \
+  X(select, lgl, lgl, 3, GA_FLAG_NONE, 1)                                                          \
+  GA_IN_NUMBERS(X, pmin, 2)                                                                        \
+  GA_IN_NUMBERS(X, pmax, 2)                                                                        \
+  GA_IN_NUMBERS(X, pmin_known, 2)                                                                  \
+  GA_IN_NUMBERS(X, pmax_known, 2)                                                                  \
+  GA_AS_DISTRIBUTION(X, plogis, 6)                                                                 \
+  GA_AS_DISTRIBUTION(X, qlogis, 6)                                                                 \
+  GA_AS_DISTRIBUTION(X, pnorm, 32)                                                                 \
+  GA_AS_DISTRIBUTION(X, qnorm, 16)                                                                 \
+  X(dnorm, f64, f64, 3, GA_FLAG_NAN, 6)                                                            \
+  X(dnorm_log, f64, f64, 3, GA_FLAG_NAN, 6)                                                        \
+  X(demand, lgl, lgl, 1, GA_FLAG_NA_CONDITION, 1)                                                  \
+  X(check_subscript, f64, f64, 1, GA_FLAG_LOW_SUBSCRIPT, 1)                                        \
+  X(check_subscript, i32, i32, 1, GA_FLAG_LOW_SUBSCRIPT, 1)                                        \
   X(and, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                             \
   X(or, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                              \
   X(not, lgl, lgl, 1, GA_FLAG_NONE, 1)                                                             \

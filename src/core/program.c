@@ -31,69 +31,118 @@ ga_op ga_find_op(const char *name, int arity) {
   return GA_OP_COUNT;
 }
 
-ga_dtype ga_operand_dtype(ga_op op, ga_dtype dtype) {
-  switch (ga_ops[op].typing) {
-  case GA_TAKES_LOGICAL:
-    return GA_LGL;
-  case GA_TAKES_FLOAT:
-    return ga_is_float(dtype) ? dtype : GA_F64;
-  default:
-    return ga_promote(dtype, GA_I32);
-  }
-}
-
 void ga_program_start(ga_program *program) {
   program->count = 0;
 }
 
-static int add_node(ga_program *program, ga_node node) {
+int ga_program_add(ga_program *program, ga_node node) {
   program->nodes[program->count] = node;
   return program->count++;
 }
 
-static int add_rule(ga_program *program, ga_primitive_id primitive, int first, int second) {
-  return add_node(program, (ga_node){.kind = GA_APPLY,
-                                     .dtype = ga_primitives[primitive].result,
-                                     .primitive = primitive,
-                                     .operands = {first, second}});
+static int add_rule(ga_program *program, ga_primitive_id primitive, const int *operands,
+                    int guard) {
+  ga_node node = ga_bare_node(GA_APPLY, ga_primitives[primitive].result);
+  node.primitive = primitive;
+  node.guard = ga_primitives[primitive].flag ? guard : GA_NO_NODE;
+  node.from_scalars = true;
+  for (int i = 0; i < ga_primitives[primitive].arity; i++) {
+    node.operands[i] = operands[i];
+    node.from_scalars = node.from_scalars && program->nodes[operands[i]].from_scalars;
+  }
+  return ga_program_add(program, node);
 }
 
 int ga_program_input(ga_program *program, ga_view view, const ga_selection *layout) {
-  const ga_node node = {.kind = GA_INPUT, .dtype = view.dtype, .data = view.data, .layout = layout};
-  return add_node(program, node);
+  ga_node node = ga_bare_node(GA_INPUT, view.dtype);
+  node.data = view.data;
+  node.layout = layout;
+  return ga_program_add(program, node);
 }
 
 int ga_program_constant(ga_program *program, double value, ga_dtype dtype) {
-  ga_node node = {.kind = GA_CONSTANT, .dtype = dtype};
+  ga_node node = ga_bare_node(GA_CONSTANT, dtype);
+  node.from_scalars = true;
   ga_store(&node.constant, dtype, 0, value);
-  return add_node(program, node);
+  return ga_program_add(program, node);
 }
 
+// In the order of the dtypes.
+static const ga_op casts[GA_DTYPE_COUNT] = {GA_OP_to_lgl, GA_OP_to_i32, GA_OP_to_f32, GA_OP_to_f64};
+
 int ga_program_cast(ga_program *program, int node, ga_dtype dtype) {
-  static const ga_op casts[GA_DTYPE_COUNT] = {GA_OP_to_lgl, GA_OP_to_i32, GA_OP_to_f32,
-                                              GA_OP_to_f64};
   // A logical is stored as the integer that it converts to.
   const ga_dtype from = program->nodes[node].dtype;
   const ga_dtype stored = ga_promote(from, GA_I32);
   if (from == dtype || stored == dtype) {
     return node;
   }
-  return add_rule(program, lookup[casts[dtype]][stored], node, node);
+  const int operands[GA_MAX_ARITY] = {node};
+  return add_rule(program, lookup[casts[dtype]][stored], operands, GA_NO_NODE);
 }
 
-static int apply_in(ga_program *program, ga_op op, ga_dtype dtype, int first, int second) {
-  const int a = ga_program_cast(program, first, dtype);
-  const int b = second == first ? a : ga_program_cast(program, second, dtype);
-  return add_rule(program, lookup[op][dtype], a, b);
-}
-
-int ga_program_apply(ga_program *program, ga_op op, int first, int second) {
-  const ga_dtype promoted = ga_promote(program->nodes[first].dtype, program->nodes[second].dtype);
-  const ga_dtype dtype = ga_operand_dtype(op, promoted);
-  if (lookup[op][dtype] != GA_NO_PRIMITIVE) {
-    return apply_in(program, op, dtype, first, second);
+// A cast that is asked for makes a node of its own, and of the very dtype, even if it does nothing.
+static int add_cast(ga_program *program, int node, ga_dtype dtype, int guard) {
+  const int cast = ga_program_cast(program, node, dtype);
+  if (cast != node) {
+    program->nodes[cast].guard = guard;
+    return cast;
   }
-  return ga_program_cast(program, apply_in(program, op, GA_F64, first, second), dtype);
+  ga_node copy = ga_bare_node(GA_VARIABLE, dtype);
+  copy.operands[0] = node;
+  copy.from_scalars = program->nodes[node].from_scalars;
+  return ga_program_add(program, copy);
+}
+
+// The dtype in which `op` takes its operands. A host scalar does not widen f32.
+static ga_dtype operand_dtype(const ga_program *program, ga_op op, const int *operands) {
+  const ga_op_typing typing = ga_ops[op].typing;
+  ga_dtype all = GA_LGL;
+  ga_dtype arrays = GA_LGL;
+  for (int i = typing == GA_TAKES_TEST; i < ga_ops[op].arity; i++) {
+    const ga_node *node = &program->nodes[operands[i]];
+    all = ga_promote(all, node->dtype);
+    arrays = node->from_scalars ? arrays : ga_promote(arrays, node->dtype);
+  }
+  const ga_dtype promoted = arrays == GA_F32 ? GA_F32 : all;
+  switch (typing) {
+  case GA_TAKES_LOGICAL:
+    return GA_LGL;
+  case GA_TAKES_FLOAT:
+    return ga_is_float(promoted) ? promoted : GA_F64;
+  case GA_TAKES_NUMBER:
+    return ga_promote(promoted, GA_I32);
+  default:
+    return promoted;
+  }
+}
+
+static bool is_two(const ga_node *node) {
+  return node->kind == GA_CONSTANT && ga_load(&node->constant, node->dtype, 0) == 2;
+}
+
+int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard) {
+  for (int dtype = 0; dtype < GA_DTYPE_COUNT; dtype++) {
+    if (op == casts[dtype]) {
+      return add_cast(program, operands[0], (ga_dtype)dtype, guard);
+    }
+  }
+  const ga_dtype dtype = operand_dtype(program, op, operands);
+  int taken[GA_MAX_ARITY] = {0};
+  if (op == GA_OP_power && is_two(&program->nodes[operands[1]])) {
+    // The commonest power by far, and as a product it vectorises.
+    taken[0] = ga_program_cast(program, operands[0], dtype);
+    taken[1] = taken[0];
+    return add_rule(program, lookup[GA_OP_multiply][dtype], taken, guard);
+  }
+  const ga_dtype working = lookup[op][dtype] == GA_NO_PRIMITIVE ? GA_F64 : dtype;
+  for (int i = 0; i < ga_ops[op].arity; i++) {
+    const bool is_test = i == 0 && ga_ops[op].typing == GA_TAKES_TEST;
+    taken[i] = ga_program_cast(program, operands[i], is_test ? GA_LGL : dtype);
+    taken[i] = ga_program_cast(program, taken[i], working);
+  }
+  const int result = add_rule(program, lookup[op][working], taken, guard);
+  return program->nodes[result].dtype == working ? ga_program_cast(program, result, dtype) : result;
 }
 
 uint32_t ga_program_flags(const ga_program *program) {

@@ -6,10 +6,21 @@
 #include "core/primitives.h"
 #include "shared/selection.h"
 
-// One R operator needs at most eight: two operands, two casts of each, the rule and a cast back.
-#define GA_MAX_NODES 16
+#define GA_MAX_NODES 512
+#define GA_MAX_ARITY 3
 
-typedef enum { GA_TAKES_NUMBER, GA_TAKES_FLOAT, GA_TAKES_LOGICAL } ga_op_typing;
+// The most nodes that one call of a ga_program_ function adds: the rule, and casts around it.
+#define GA_NODES_FOR_STEP 9
+
+// A place in `operands` or `guard` that is not used.
+#define GA_NO_NODE (-1)
+
+typedef enum {
+  GA_TAKES_NUMBER,
+  GA_TAKES_FLOAT,
+  GA_TAKES_LOGICAL,
+  GA_TAKES_TEST // a logical, then operands of any one dtype
+} ga_op_typing;
 
 #define GA_OP_ID(op, name, arity, family, typing) GA_OP_##op,
 typedef enum { GA_OPS(GA_OP_ID) GA_OP_COUNT } ga_op;
@@ -35,7 +46,17 @@ typedef struct {
 extern const ga_op_info ga_ops[GA_OP_COUNT];
 extern const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT];
 
-typedef enum { GA_INPUT, GA_CONSTANT, GA_APPLY } ga_node_kind;
+typedef enum {
+  GA_INPUT,
+  GA_CONSTANT,
+  GA_APPLY,
+  GA_POSITION, // the element's own number, from 1
+  GA_LOOKUP,   // the element of `data` that its operand numbers, or NA
+  GA_VARIABLE, // a copy of its operand, which a GA_ASSIGN may change
+  GA_ASSIGN,   // gives its first operand the value of its second
+  GA_LOOP,     // runs the nodes up to its GA_END `count` times, at least once
+  GA_END       // its operand is its GA_LOOP
+} ga_node_kind;
 
 typedef union {
   double f64;
@@ -46,11 +67,14 @@ typedef union {
 typedef struct {
   ga_node_kind kind;
   ga_dtype dtype;
-  const void *data;           // of an input
-  const ga_selection *layout; // how an input is read, with no subscripts; null for in order
-  ga_scalar constant;
+  bool from_scalars; // made only from host scalars, which do not widen f32
   ga_primitive_id primitive;
-  int operands[2]; // earlier nodes; both the same for a rule of one operand
+  int operands[GA_MAX_ARITY]; // earlier nodes
+  int guard;                  // a logical node; flags are raised only where it is TRUE
+  const void *data;           // of an input or a lookup
+  const ga_selection *layout; // how an input is read, with no subscripts; null for in order
+  int64_t count;              // the length of a lookup's data, or the trips of a loop
+  ga_scalar constant;
 } ga_node;
 
 // The last node is the result.
@@ -62,17 +86,28 @@ typedef struct {
 // GA_OP_COUNT if there is none.
 ga_op ga_find_op(const char *name, int arity);
 
-// The dtype in which `op` takes operands whose promoted dtype is `dtype`.
-ga_dtype ga_operand_dtype(ga_op op, ga_dtype dtype);
+static inline ga_dtype ga_program_dtype(const ga_program *program) {
+  return program->nodes[program->count - 1].dtype;
+}
+
+// A node with no operands and no guard.
+static inline ga_node ga_bare_node(ga_node_kind kind, ga_dtype dtype) {
+  return (ga_node){.kind = kind,
+                   .dtype = dtype,
+                   .operands = {GA_NO_NODE, GA_NO_NODE, GA_NO_NODE},
+                   .guard = GA_NO_NODE};
+}
+
+void ga_program_start(ga_program *program);
 
 // Each of these returns the node that holds its value.
-void ga_program_start(ga_program *program);
+int ga_program_add(ga_program *program, ga_node node);
 int ga_program_input(ga_program *program, ga_view view, const ga_selection *layout);
 int ga_program_constant(ga_program *program, double value, ga_dtype dtype);
 int ga_program_cast(ga_program *program, int node, ga_dtype dtype);
 
-// Promotes the operands as R does. For an op of one operand, pass it twice.
-int ga_program_apply(ga_program *program, ga_op op, int first, int second);
+// Promotes the operands, as many as the op takes, as R does.
+int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard);
 
 // The flags that the program can raise.
 uint32_t ga_program_flags(const ga_program *program);

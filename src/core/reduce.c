@@ -108,8 +108,16 @@ static ga_status reduce_into(ga_job *job, const ga_reducing *request, const ga_r
     return fill_empty(job, plan, result);
   }
   const bool logical = plan->reducer == GA_ANY || plan->reducer == GA_ALL;
+  const ga_dtype dtype = logical ? GA_LGL : request->source.dtype;
+  if (request->fused) {
+    ga_program program;
+    GA_TRY(ga_build_program(job, request->fused, &program));
+    ga_program_cast(&program, program.count - 1, dtype);
+    GA_TRY(job->device->backend->map_reduce(job, &program, plan, result));
+    return ga_check_demands(job->flags);
+  }
   ga_view x;
-  GA_TRY(ga_job_stage_as(job, &request->source, logical ? GA_LGL : request->source.dtype, &x));
+  GA_TRY(ga_job_stage_as(job, &request->source, dtype, &x));
   if (!adjacent) {
     GA_TRY(move_removed_axes_last(job, request, &x));
   }
@@ -132,7 +140,9 @@ static ga_status reduce_task(ga_job *job, void *argument) {
     const ga_operand answer = ga_buffer_operand(buffer);
     return ga_job_download(job, &answer, (ga_view){request->answer, GA_F64, 1});
   }
-  plan.result_dtype = result_dtype(plan.reducer, request->source.dtype, plan.length);
+  if (!request->to_float || ga_is_float(request->source.dtype)) {
+    plan.result_dtype = result_dtype(plan.reducer, request->source.dtype, plan.length);
+  }
   ga_view result;
   GA_TRY(ga_job_result(job, plan.result_dtype, plan.inner * plan.outer, &result));
   return reduce_into(job, request, &plan, adjacent, result);
@@ -145,13 +155,9 @@ ga_status ga_reduce(ga_reducing *request, ga_array *result, uint32_t *flags) {
     nonempty_length *= (double)ga_larger(request->shape.extents[a], 1);
   }
   GA_TRY(ga_check_length(nonempty_length));
-  ga_operation operation = {.name = names[request->reducer],
-                            .family = "reduce",
-                            .operands = &request->source,
-                            .operand_count = 1,
-                            .task = reduce_task,
-                            .plan = request};
-  GA_TRY(ga_run(&operation, result));
-  *flags = operation.flags;
-  return GA_OK;
+  const ga_expression *fused = request->fused;
+  const ga_work work = {names[request->reducer], fused ? fused->family : "reduce", reduce_task,
+                        request};
+  return ga_perform(work, fused ? fused->operands : &request->source,
+                    fused ? fused->operand_count : 1, result, flags);
 }

@@ -2,16 +2,18 @@
 #ifndef GA_CORE_REDUCE_H
 #define GA_CORE_REDUCE_H
 
-#include "core/router.h"
+#include "core/expression.h"
 #include "core/selection.h"
 #include "shared/reduction.h"
 
 typedef struct {
   ga_reducer reducer;
   ga_operand source;
+  const ga_expression *fused; // if not null, gives the elements; `source` only describes them
   ga_shape shape;
   const int *removed; // whether each axis of `shape` goes; null for all
   bool skip_missing;
+  bool to_float;  // whether integers and logicals give f64
   double *answer; // if not null, the one result is written here, in f64, and no array is made
 } ga_reducing;
 

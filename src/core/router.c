@@ -179,3 +179,18 @@ ga_status ga_run(ga_operation *operation, ga_array *result) {
   }
   return status;
 }
+
+ga_status ga_perform(ga_work work, ga_operand *operands, int count, ga_array *result,
+                     uint32_t *flags) {
+  ga_operation operation = {.name = work.name,
+                            .family = work.family,
+                            .operands = operands,
+                            .operand_count = count,
+                            .task = work.task,
+                            .plan = work.plan};
+  GA_TRY(ga_run(&operation, result));
+  if (flags) {
+    *flags = operation.flags;
+  }
+  return GA_OK;
+}

@@ -29,6 +29,17 @@ typedef struct {
 // `result` gets the task's result and route. It may be null if there is none.
 ga_status ga_run(ga_operation *operation, ga_array *result);
 
+typedef struct {
+  const char *name;
+  const char *family;
+  ga_status (*task)(ga_job *job, void *plan);
+  void *plan;
+} ga_work;
+
+// ga_run() for a computation that follows its operands. `flags` may be null.
+ga_status ga_perform(ga_work work, ga_operand *operands, int count, ga_array *result,
+                     uint32_t *flags);
+
 // Where new arrays go, and if that is the CPU, why.
 ga_device *ga_default_device(ga_reason *reason);
 

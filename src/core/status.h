@@ -13,6 +13,7 @@ typedef enum {
   GA_BAD_DEVICE,
   GA_FREED,
   GA_PAST_LIMIT,
+  GA_SINGULAR,
   GA_NO_MEMORY,
   GA_UNSUPPORTED, // the device could not run this, and is still usable
   GA_LOST,        // the device is unusable until the process restarts

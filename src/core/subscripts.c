@@ -58,7 +58,7 @@ static ga_status from_exclusions(ga_job *job, ga_view numbers, int64_t extent, p
   ga_program program;
   ga_program_start(&program);
   const int input = ga_program_input(&program, numbers, NULL);
-  ga_program_apply(&program, GA_OP_negate, input, input);
+  ga_program_apply(&program, GA_OP_negate, &input, GA_NO_NODE);
   GA_TRY(backend->map(job, &program, excluded));
 
   ga_view mask;
@@ -80,7 +80,7 @@ static ga_status drop_zeros(ga_job *job, ga_view numbers, positions *found) {
   ga_program program;
   ga_program_start(&program);
   const int input = ga_program_input(&program, numbers, NULL);
-  ga_program_cast(&program, ga_program_apply(&program, GA_OP_trunc, input, input), GA_LGL);
+  ga_program_cast(&program, ga_program_apply(&program, GA_OP_trunc, &input, GA_NO_NODE), GA_LGL);
   GA_TRY(backend->map(job, &program, nonzero));
 
   positions kept = {0};

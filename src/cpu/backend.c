@@ -110,6 +110,7 @@ void ga_cpu_end_streaming(void) {
 const ga_backend ga_cpu_backend = {
     .place = "cpu",
     .wraps_i32 = false,
+    .has_f32_lapack = GA_HAVE_SLAPACK,
     .dead_arrays = 6,
     .find_devices = find_devices,
     .describe = ga_cpu_blas_name,
@@ -126,4 +127,12 @@ const ga_backend ga_cpu_backend = {
     .survey = ga_cpu_survey,
     .compact = ga_cpu_compact,
     .flatten = ga_cpu_flatten,
+    .map_reduce = ga_cpu_map_reduce,
+    .scan = ga_cpu_scan,
+    .sort = ga_cpu_sort,
+    .tabulate = ga_cpu_tabulate,
+    .group_sums = ga_cpu_group_sums,
+    .distances = ga_cpu_distances,
+    .triangle = ga_cpu_triangle,
+    .lapack = ga_cpu_lapack,
 };

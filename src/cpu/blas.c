@@ -1,12 +1,10 @@
 // Floating-point products on the BLAS that R uses.
 //
-// OpenBLAS's threads and OpenMP's both spin when idle, and slow each other severalfold. So with
-// OpenBLAS a product is cut into pieces, and each of our threads runs one single-threaded call.
-// Any other BLAS keeps its own threading. Pieces also let a long product be interrupted.
-#include <dlfcn.h>
-
+// With OpenBLAS a product is cut into pieces, and each of our threads runs one single-threaded
+// call. Pieces also let a long product be interrupted.
 #include "core/host.h"
 #include "cpu/cpu.h"
+#include "cpu/openblas.h"
 
 // Multiply-adds: the least worth a thread, and the most between two chances to interrupt.
 #define LEAST_PIECE 4e5
@@ -48,38 +46,6 @@ static const routines by_dtype[GA_DTYPE_COUNT] = {
     [GA_F32] = {sgemm_, sgemv_, ssyrk_, {.f32 = 0}, {.f32 = 1}},
 #endif
 };
-
-// ---- OpenBLAS's controls, null under any other BLAS ----
-
-typedef struct {
-  char *(*config)(void);
-  int (*threading)(void);
-  int (*get_threads)(void);
-  void (*set_threads)(int);
-} openblas_controls;
-
-static const openblas_controls *openblas(void) {
-  static openblas_controls controls;
-  static bool searched;
-  if (!searched) {
-    searched = true;
-    *(void **)&controls.config = dlsym(RTLD_DEFAULT, "openblas_get_config");
-    *(void **)&controls.threading = dlsym(RTLD_DEFAULT, "openblas_get_parallel");
-    *(void **)&controls.get_threads = dlsym(RTLD_DEFAULT, "openblas_get_num_threads");
-    *(void **)&controls.set_threads = dlsym(RTLD_DEFAULT, "openblas_set_num_threads");
-  }
-  return &controls;
-}
-
-// A build of OpenBLAS without threads has no locks either, so two calls must not overlap.
-static bool can_share_out(void) {
-  const openblas_controls *blas = openblas();
-  return blas->threading && blas->get_threads && blas->set_threads && blas->threading() != 0;
-}
-
-const char *ga_cpu_blas_name(void) {
-  return openblas()->config ? openblas()->config() : "";
-}
 
 // ---- One piece ----
 
@@ -228,20 +194,15 @@ static void cut_into(multiplying *work, int64_t pieces) {
 }
 
 // The thread count goes back to the user's around each round, since R code may run in between.
-static ga_status run_pieces(const multiplying *work, int threads, bool shared_out) {
+static ga_status run_pieces(const multiplying *work, int threads) {
   const int64_t pieces = work->row_pieces * work->column_pieces * work->depth_pieces;
   for (int64_t first = 0; first < pieces; first += threads) {
     if (first > 0) {
       GA_TRY(ga_host_check_interrupt());
     }
-    const int users_threads = shared_out ? openblas()->get_threads() : 0;
-    if (shared_out) {
-      openblas()->set_threads(1);
-    }
+    const int users_threads = ga_openblas_limit(1);
     ga_cpu_run_each(first, ga_smaller(first + threads, pieces), multiply_pieces, work);
-    if (shared_out) {
-      openblas()->set_threads(users_threads);
-    }
+    ga_openblas_restore(users_threads);
   }
   return GA_OK;
 }
@@ -251,14 +212,14 @@ ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga
   multiplying work = {*plan, a, b, result, NULL, 1, 1, 1};
   const double weight = work.plan.columns == 1 ? VECTOR_WEIGHT : 1;
   const double effort = weight * (double)result.length * (double)plan->depth;
-  const bool shared_out = can_share_out();
+  const bool shared_out = ga_openblas_is_shareable();
   const int threads = shared_out ? (int)fmax(1, fmin(ga_cpu_threads(), effort / LEAST_PIECE)) : 1;
   cut_into(&work, threads * (int64_t)ceil(effort / (threads * MOST_PIECE)));
   if (work.depth_pieces > 1) {
     const int64_t length = (work.depth_pieces - 1) * result.length;
     GA_TRY(ga_job_scratch(job, ga_bytes(result.dtype, length), &work.layers));
   }
-  GA_TRY(run_pieces(&work, threads, shared_out));
+  GA_TRY(run_pieces(&work, threads));
   if (work.depth_pieces > 1) {
     GA_TRY(ga_cpu_parallel(result.length, 4 * work.depth_pieces, add_layers, &work, NULL));
   }

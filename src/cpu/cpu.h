@@ -70,6 +70,15 @@ const char *ga_cpu_blas_name(void);
 ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
                               ga_view result);
 
+// ---- Parts of a reduction ----
+
+// The partial result of neighbouring elements, of which the first is at `position`.
+ga_partial ga_cpu_reduce_run(const ga_reduction *plan, ga_view run, int64_t position);
+
+// Finishes from partials that are stored results x parts.
+ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partial *partials,
+                                int64_t parts, ga_view result);
+
 // ---- The backend's operations ----
 
 // Copies `count` selected elements, starting with number `begin`, to the start of `to`.
@@ -86,5 +95,16 @@ ga_status ga_cpu_scatter(ga_job *job, const ga_selection *selection, ga_view val
 ga_status ga_cpu_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
 ga_status ga_cpu_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
 ga_status ga_cpu_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+ga_status ga_cpu_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
+                            ga_view result);
+ga_status ga_cpu_scan(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+ga_status ga_cpu_sort(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
+ga_status ga_cpu_tabulate(ga_job *job, ga_view bins, ga_view result);
+ga_status ga_cpu_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                            ga_view result);
+ga_status ga_cpu_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
+ga_status ga_cpu_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
+                          ga_view result);
+ga_status ga_cpu_lapack(ga_job *job, ga_lapack_call *call);
 
 #endif

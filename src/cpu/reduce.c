@@ -15,6 +15,8 @@
 // A narrow array is one stream, which the processor alone does not read far enough ahead.
 #define PREFETCH_BYTES 4096
 
+#define FINISHING_COST 16
+
 #define BLOCK_ELEMENTS ((int64_t)1 << 16)
 
 // A wide block has at least this many rows, so that its partial results are small beside it.
@@ -205,7 +207,7 @@ static uint32_t reduce_block(const reducing *work, int64_t strip, int64_t part, 
     }
     take_each(work, x, position + done, length - done, 1, &partial);
     const int64_t r = first_inner + i + plan->inner * outer;
-    if (work->parts > 1) {
+    if (work->partials) {
       work->partials[r + work->result.length * part] = partial;
     } else {
       ga_partial_finish(partial, work->accumulator, plan, ga_cpu_backend.wraps_i32,
@@ -269,13 +271,38 @@ ga_status ga_cpu_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_vie
         ga_job_scratch(job, (size_t)(result.length * work.parts) * sizeof(ga_partial), &partials));
     work.partials = partials;
   }
-  const int64_t finishing_cost = 16;
-  const int64_t block_cost = work.strip_width * (work.part_length + finishing_cost);
+  const int64_t block_cost = work.strip_width * (work.part_length + FINISHING_COST);
   GA_TRY(ga_cpu_parallel(work.strips * work.parts * plan->outer, block_cost, reduce_blocks, &work,
                          &job->flags));
   if (work.parts == 1) {
     return GA_OK;
   }
-  return ga_cpu_parallel(result.length, work.parts * finishing_cost, merge_parts, &work,
-                         &job->flags);
+  return ga_cpu_merge_partials(job, plan, work.partials, work.parts, result);
+}
+
+ga_partial ga_cpu_reduce_run(const ga_reduction *plan, ga_view run, int64_t position) {
+  ga_partial partial = {0, 0, 0, 0};
+  reducing work = {.plan = *plan,
+                   .accumulator = ga_accumulator_of(plan->reducer),
+                   .x = run,
+                   .partials = &partial};
+  work.plan.inner = 1;
+  work.plan.length = run.length;
+  plan_blocks(&work);
+  work.part_length = run.length;
+  reduce_block(&work, 0, 0, 0);
+  if (work.accumulator == GA_COMPARES && partial.count >= 0) {
+    partial.count += position;
+  }
+  return partial;
+}
+
+ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partial *partials,
+                                int64_t parts, ga_view result) {
+  const reducing work = {.plan = *plan,
+                         .accumulator = ga_accumulator_of(plan->reducer),
+                         .result = result,
+                         .parts = parts,
+                         .partials = partials};
+  return ga_cpu_parallel(result.length, parts * FINISHING_COST, merge_parts, &work, &job->flags);
 }

@@ -50,6 +50,14 @@ ga_status ga_cuda_check(ga_device *device, CUresult result, const char *call) {
                  name ? name : "an unknown error", (int)result);
 }
 
+ga_status ga_cuda_library_failure(ga_device *device, const char *library, int code,
+                                  bool out_of_memory) {
+  // A library does not say whether the context survived; the driver does.
+  GA_CUDA_TRY(device, cuStreamSynchronize, ga_state_of(device)->stream);
+  return ga_fail(out_of_memory ? GA_NO_MEMORY : GA_UNSUPPORTED, "%s failed on %s with status %d",
+                 library, device->name, code);
+}
+
 // ---- Finding devices ----
 
 static ga_status start_driver(int *count) {
@@ -237,26 +245,30 @@ ga_status ga_cuda_zero(ga_device *device, void *data, int64_t words) {
 
 // ---- Launches ----
 
-ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments) {
+int64_t ga_cuda_grid(const ga_device *device, int64_t blocks) {
+  const int64_t multiprocessors = ga_state_of(device)->multiprocessors;
+  return ga_smaller(blocks, multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+}
+
+static ga_status enqueue(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments) {
   const ga_gpu_state *state = ga_state_of(device);
-  const int64_t most = (int64_t)state->multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
   GA_TRY(ga_cuda_enter(device));
-  GA_CUDA_TRY(device, cuLaunchKernel, kernel, (unsigned)ga_smaller(blocks, most), 1, 1, GA_BLOCK, 1,
-              1, 0, state->stream, arguments, NULL);
+  GA_CUDA_TRY(device, cuLaunchKernel, kernel, (unsigned)ga_cuda_grid(device, blocks), 1, 1,
+              GA_BLOCK, 1, 1, 0, state->stream, arguments, NULL);
   return GA_OK;
 }
 
-ga_status ga_cuda_launch_flagged(ga_device *device, CUfunction kernel, int64_t blocks,
-                                 void **arguments, uint32_t *flags) {
+ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments,
+                         uint32_t *flags) {
   if (!flags) {
-    return ga_cuda_launch(device, kernel, blocks, arguments);
+    return enqueue(device, kernel, blocks, arguments);
   }
   ga_gpu_state *state = ga_state_of(device);
   if (!state->flags_clear) {
     GA_TRY(ga_cuda_zero(device, state->flags, 1));
   }
   state->flags_clear = false;
-  GA_TRY(ga_cuda_launch(device, kernel, blocks, arguments));
+  GA_TRY(enqueue(device, kernel, blocks, arguments));
   uint32_t raised = 0;
   GA_TRY(ga_cuda_download(device, &raised, state->flags, sizeof raised));
   state->flags_clear = raised == 0;
@@ -268,6 +280,7 @@ ga_status ga_cuda_launch_flagged(ga_device *device, CUfunction kernel, int64_t b
 const ga_backend ga_cuda_backend = {
     .place = "gpu",
     .wraps_i32 = true,
+    .has_f32_lapack = true,
     .dead_arrays = 16,
     .find_devices = find_devices,
     .describe = describe,
@@ -286,4 +299,12 @@ const ga_backend ga_cuda_backend = {
     .survey = ga_cuda_survey,
     .compact = ga_cuda_compact,
     .flatten = ga_cuda_flatten,
+    .map_reduce = ga_cuda_map_reduce,
+    .scan = ga_cuda_scan,
+    .sort = ga_cuda_sort,
+    .tabulate = ga_cuda_tabulate,
+    .group_sums = ga_cuda_group_sums,
+    .distances = ga_cuda_distances,
+    .triangle = ga_cuda_triangle,
+    .lapack = ga_cuda_lapack,
 };

@@ -174,12 +174,14 @@ ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name
   return GA_OK;
 }
 
-ga_status ga_cuda_file_kernel(ga_device *device, const char *file, ga_dtype dtype, int variant,
-                              const char *name, CUfunction *kernel) {
+ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
+                      uint32_t *flags) {
   // Logicals are stored as integers, and share their kernels.
   char source[160];
   snprintf(source, sizeof source,
            "#define DTYPE ((ga_dtype)%d)\n#define VARIANT %d\n#include \"cuda/kernels/%s.cu\"\n",
-           (int)ga_promote(dtype, GA_I32), variant, file);
-  return ga_cuda_kernel(device, source, name, kernel);
+           (int)ga_promote(file.dtype, GA_I32), file.variant, file.name);
+  CUfunction kernel = NULL;
+  GA_TRY(ga_cuda_kernel(file.device, source, name, &kernel));
+  return ga_cuda_launch(file.device, kernel, blocks, arguments, flags);
 }

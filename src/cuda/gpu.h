@@ -20,6 +20,7 @@ typedef struct {
   CUcontext context;
   CUstream stream;
   cublasHandle_t blas;
+  cusolverDnHandle_t solver;
   uint32_t *flags;  // one word on the device, for GA_FLAG_* bits
   bool flags_clear; // whether it is known to be 0
   ga_module *modules[GA_MODULE_LISTS];
@@ -55,21 +56,46 @@ int ga_cuda_architecture(int capability);
 ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name,
                          CUfunction *kernel);
 
-// The same for a file of src/cuda/kernels, with DTYPE and VARIANT defined before it.
-ga_status ga_cuda_file_kernel(ga_device *device, const char *file, ga_dtype dtype, int variant,
-                              const char *name, CUfunction *kernel);
+// Launches blocks of GA_BLOCK threads. A kernel loops over its work with the grid's stride, so
+// `blocks` is only how many it could use. Unless `flags` is null, this then waits, and adds to it
+// the flags that the kernel raised.
+ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments,
+                         uint32_t *flags);
 
-// Launches blocks of GA_BLOCK threads. Every kernel loops over its work with the grid's stride, so
-// `blocks` is only how many it could use.
-ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments);
+// How many blocks such a launch has.
+int64_t ga_cuda_grid(const ga_device *device, int64_t blocks);
 
 static inline int64_t ga_blocks_for(int64_t threads) {
   return ga_divide_up(threads, GA_BLOCK);
 }
 
-// The same, then waits and adds the flags that the kernel raised to `flags`, unless that is null.
-ga_status ga_cuda_launch_flagged(ga_device *device, CUfunction kernel, int64_t blocks,
-                                 void **arguments, uint32_t *flags);
+// A file of src/cuda/kernels, with DTYPE and VARIANT defined before it.
+typedef struct {
+  ga_device *device;
+  const char *name;
+  ga_dtype dtype;
+  int variant;
+} ga_kernel_file;
+
+// Finds a kernel of the file, and launches it as ga_cuda_launch() does.
+ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
+                      uint32_t *flags);
+
+// ---- Libraries ----
+
+ga_status ga_cuda_library_failure(ga_device *device, const char *library, int code,
+                                  bool out_of_memory);
+ga_status ga_cuda_enter_blas(ga_device *device);
+ga_status ga_cuda_check_blas(ga_device *device, cublasStatus_t result);
+
+// ---- Parts of a reduction ----
+
+// How many teams of `team` threads should share each of `results` runs of `length` elements.
+int64_t ga_cuda_parts(const ga_device *device, int64_t results, int64_t length, int64_t team);
+
+// Finishes from partials that are stored results x parts.
+ga_status ga_cuda_merge_partials(ga_job *job, const ga_reduction *plan, void *partials,
+                                 int64_t parts, ga_view result);
 
 // ---- The backend's operations ----
 
@@ -83,5 +109,16 @@ ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view va
 ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
 ga_status ga_cuda_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
 ga_status ga_cuda_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
+ga_status ga_cuda_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
+                             ga_view result);
+ga_status ga_cuda_scan(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
+ga_status ga_cuda_sort(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
+ga_status ga_cuda_tabulate(ga_job *job, ga_view bins, ga_view result);
+ga_status ga_cuda_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                             ga_view result);
+ga_status ga_cuda_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
+ga_status ga_cuda_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
+                           ga_view result);
+ga_status ga_cuda_lapack(ga_job *job, ga_lapack_call *call);
 
 #endif

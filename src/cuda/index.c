@@ -3,18 +3,15 @@
 #include "cuda/gpu.h"
 
 // Selections of one or two axes get kernels whose loop over the axes is unrolled.
-static ga_status index_kernel(ga_device *device, const ga_selection *selection, ga_dtype dtype,
-                              const char *name, CUfunction *kernel) {
-  const int most_axes = selection->rank <= 2 ? 2 : GA_MAX_AXES;
-  return ga_cuda_file_kernel(device, "index", dtype, most_axes, name, kernel);
+static ga_kernel_file index_file(ga_device *device, const ga_selection *selection, ga_dtype dtype) {
+  return (ga_kernel_file){device, "index", dtype, selection->rank <= 2 ? 2 : GA_MAX_AXES};
 }
 
 ga_status ga_cuda_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result) {
-  CUfunction kernel = NULL;
-  GA_TRY(index_kernel(job->device, selection, x.dtype, "gather", &kernel));
+  const ga_kernel_file file = index_file(job->device, selection, x.dtype);
   void *arguments[] = {(void *)selection, &x.data, &result.data, &result.length};
   const int64_t threads = ga_divide_up(result.length, GA_GATHER_DEPTH);
-  return ga_cuda_launch(job->device, kernel, ga_blocks_for(threads), arguments);
+  return ga_cuda_run(file, "gather", ga_blocks_for(threads), arguments, NULL);
 }
 
 // Threads write in no order. So of the subscripts that name one position, all but the last are
@@ -26,10 +23,9 @@ static ga_status keep_last_subscripts(ga_job *job, ga_axis *axis) {
   GA_TRY(ga_job_scratch(job, (size_t)axis->extent * sizeof(uint64_t), &last_writers));
   GA_TRY(ga_job_temporary(job, axis->index_dtype, axis->count, &kept));
   void *arguments[] = {axis, &last_writers, &kept.data};
+  const ga_kernel_file file = {job->device, "subscripts", kept.dtype, 0};
   for (int step = 0; step < GA_COUNT_OF(steps); step++) {
-    CUfunction kernel = NULL;
-    GA_TRY(ga_cuda_file_kernel(job->device, "subscripts", kept.dtype, 0, steps[step], &kernel));
-    GA_TRY(ga_cuda_launch(job->device, kernel, ga_blocks_for(axis->count), arguments));
+    GA_TRY(ga_cuda_run(file, steps[step], ga_blocks_for(axis->count), arguments, NULL));
   }
   axis->index = kept.data;
   return GA_OK;
@@ -43,9 +39,8 @@ ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view va
       GA_TRY(keep_last_subscripts(job, &distinct.axes[a]));
     }
   }
-  CUfunction kernel = NULL;
-  GA_TRY(index_kernel(job->device, selection, x.dtype, "scatter", &kernel));
+  const ga_kernel_file file = index_file(job->device, selection, x.dtype);
   int64_t count = ga_selection_count(selection);
   void *arguments[] = {&distinct, &values.data, &values.length, &x.data, &count};
-  return ga_cuda_launch(job->device, kernel, ga_blocks_for(count), arguments);
+  return ga_cuda_run(file, "scatter", ga_blocks_for(count), arguments, NULL);
 }

@@ -97,3 +97,12 @@ ga_status ga_cuda_open_cublas(void) {
                            symbols,  GA_COUNT_OF(symbols), false};
   return open_library(&cublas);
 }
+
+ga_status ga_cuda_open_cusolver(void) {
+  static const symbol symbols[] = {GA_CUSOLVER_FUNCTIONS(SYMBOL)};
+  static library cusolver = {"cusolver", CUSOLVER_VER_MAJOR,   true, TOOLKIT_REMEDY,
+                             symbols,    GA_COUNT_OF(symbols), false};
+  // It needs cuBLAS, which is then the one that we chose.
+  GA_TRY(ga_cuda_open_cublas());
+  return open_library(&cusolver);
+}

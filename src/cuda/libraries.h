@@ -1,9 +1,10 @@
-// The driver, NVRTC and cuBLAS, opened on first use, so that one build runs with and without a GPU.
+// The driver and CUDA's libraries, opened on first use, so that one build runs without them too.
 #ifndef GA_CUDA_LIBRARIES_H
 #define GA_CUDA_LIBRARIES_H
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #include "core/status.h"
@@ -25,7 +26,17 @@
   X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 #define GA_CUBLAS_FUNCTIONS(X)                                                                     \
-  X(cublasCreate) X(cublasSetStream) X(cublasSgemm) X(cublasDgemm) X(cublasSgemv) X(cublasDgemv)
+  X(cublasCreate) X(cublasSetStream) X(cublasSgemm) X(cublasDgemm) X(cublasSgemv) X(cublasDgemv)   \
+  X(cublasStrsm) X(cublasDtrsm)
+
+#define GA_WITH_WORKSPACE(X, routine)                                                              \
+  X(cusolverDnS##routine) X(cusolverDnS##routine##_bufferSize)                                     \
+  X(cusolverDnD##routine) X(cusolverDnD##routine##_bufferSize)
+
+#define GA_CUSOLVER_FUNCTIONS(X)                                                                   \
+  X(cusolverDnCreate) X(cusolverDnSetStream) X(cusolverDnSgetrs) X(cusolverDnDgetrs)               \
+  GA_WITH_WORKSPACE(X, potrf) GA_WITH_WORKSPACE(X, potri) GA_WITH_WORKSPACE(X, getrf)              \
+  GA_WITH_WORKSPACE(X, geqrf) GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)
 // clang-format on
 
 #define GA_FUNCTION_FIELD(name) __typeof__(name) *(name);
@@ -34,6 +45,7 @@ typedef struct {
   GA_DRIVER_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_NVRTC_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_CUBLAS_FUNCTIONS(GA_FUNCTION_FIELD)
+  GA_CUSOLVER_FUNCTIONS(GA_FUNCTION_FIELD)
 } ga_cuda_functions;
 
 extern ga_cuda_functions ga_cuda;
@@ -42,5 +54,6 @@ extern ga_cuda_functions ga_cuda;
 ga_status ga_cuda_open_driver(void);
 ga_status ga_cuda_open_nvrtc(void);
 ga_status ga_cuda_open_cublas(void);
+ga_status ga_cuda_open_cusolver(void);
 
 #endif

@@ -2,24 +2,22 @@
 // integer product, so that one is a kernel of ours.
 #include "cuda/gpu.h"
 
-static ga_status check_blas(ga_device *device, cublasStatus_t result, const char *call) {
+ga_status ga_cuda_check_blas(ga_device *device, cublasStatus_t result) {
   if (result == CUBLAS_STATUS_SUCCESS) {
     return GA_OK;
   }
-  // cuBLAS does not say whether the context survived; the driver does.
-  GA_CUDA_TRY(device, cuStreamSynchronize, ga_state_of(device)->stream);
-  return ga_fail(result == CUBLAS_STATUS_ALLOC_FAILED ? GA_NO_MEMORY : GA_UNSUPPORTED,
-                 "%s failed on %s with cuBLAS status %d", call, device->name, (int)result);
+  return ga_cuda_library_failure(device, "cuBLAS", (int)result,
+                                 result == CUBLAS_STATUS_ALLOC_FAILED);
 }
 
-static ga_status enter_blas(ga_device *device) {
+ga_status ga_cuda_enter_blas(ga_device *device) {
   ga_gpu_state *state = ga_state_of(device);
   GA_TRY(ga_cuda_enter(device));
   if (!state->blas) {
     cublasHandle_t handle = NULL;
     GA_TRY(ga_cuda_open_cublas());
-    GA_TRY(check_blas(device, ga_cuda.cublasCreate(&handle), "cublasCreate"));
-    GA_TRY(check_blas(device, ga_cuda.cublasSetStream(handle, state->stream), "cublasSetStream"));
+    GA_TRY(ga_cuda_check_blas(device, ga_cuda.cublasCreate(&handle)));
+    GA_TRY(ga_cuda_check_blas(device, ga_cuda.cublasSetStream(handle, state->stream)));
     state->blas = handle;
   }
   return GA_OK;
@@ -66,11 +64,10 @@ static cublasStatus_t gemm(cublasHandle_t blas, const ga_product *plan, ga_view 
 
 // GEMM does not promise that crossprod(x) is symmetric to the last bit, and R's is.
 static ga_status mirror(ga_device *device, int64_t order, ga_view result) {
-  CUfunction kernel = NULL;
-  GA_TRY(ga_cuda_file_kernel(device, "transpose", result.dtype, 0, "mirror", &kernel));
+  const ga_kernel_file file = {device, "transpose", result.dtype, 0};
   void *arguments[] = {&result.data, &order};
   const int64_t across = ga_divide_up(order, GA_WARP);
-  return ga_cuda_launch(device, kernel, across * across, arguments);
+  return ga_cuda_run(file, "mirror", across * across, arguments, NULL);
 }
 
 static ga_status multiply_integers(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
@@ -84,12 +81,11 @@ static ga_status multiply_integers(ga_job *job, const ga_product *plan, ga_view 
     name = plan->transpose_a ? "multiply_by_warps" : "multiply_by_threads";
     blocks = ga_blocks_for(plan->rows * (plan->transpose_a ? GA_WARP : 1));
   }
-  CUfunction kernel = NULL;
-  GA_TRY(ga_cuda_file_kernel(device, "matmul", GA_I32, 0, name, &kernel));
+  const ga_kernel_file file = {device, "matmul", GA_I32, 0};
   bool wraps = device->backend->wraps_i32;
   void *arguments[] = {(void *)plan, &wraps,       &a.data,
                        &b.data,      &result.data, &ga_state_of(device)->flags};
-  return ga_cuda_launch_flagged(device, kernel, blocks, arguments, &job->flags);
+  return ga_cuda_run(file, name, blocks, arguments, &job->flags);
 }
 
 ga_status ga_cuda_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
@@ -98,11 +94,11 @@ ga_status ga_cuda_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view
   if (result.dtype == GA_I32) {
     return multiply_integers(job, plan, a, b, result);
   }
-  GA_TRY(enter_blas(device));
+  GA_TRY(ga_cuda_enter_blas(device));
   cublasHandle_t blas = ga_state_of(device)->blas;
   if (plan->columns == 1) {
-    return check_blas(device, gemv(blas, plan, a, b, result), "gemv");
+    return ga_cuda_check_blas(device, gemv(blas, plan, a, b, result));
   }
-  GA_TRY(check_blas(device, gemm(blas, plan, a, b, result), "gemm"));
+  GA_TRY(ga_cuda_check_blas(device, gemm(blas, plan, a, b, result)));
   return plan->symmetric ? mirror(device, plan->rows, result) : GA_OK;
 }

@@ -17,39 +17,50 @@
 // Up to this many parts, one thread merges them sooner than a block does.
 #define FEW_PARTS 32
 
-ga_status ga_cuda_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result) {
-  ga_device *device = job->device;
-  ga_gpu_state *state = ga_state_of(device);
-  const int accumulator = (int)ga_accumulator_of(plan->reducer);
-  const bool by_warps = plan->inner == 1 && plan->length >= LEAST_WARP_RUN;
-  const int64_t team = by_warps ? GA_WARP : 1;
-  const int64_t to_fill = (int64_t)state->multiprocessors * THREADS_WANTED / (result.length * team);
-  const int64_t worthwhile = ga_smaller(plan->length / (team * LEAST_SHARE), MOST_PARTS);
-  int64_t parts = ga_larger(ga_smaller(to_fill, worthwhile), 1);
-
-  // Only these can warn, so only these make the host wait.
-  const bool overflows = plan->reducer == GA_SUM && result.dtype == GA_I32;
+// Only these can warn, so only these make the host wait.
+static uint32_t *flags_of(ga_job *job, const ga_reduction *plan) {
+  const bool overflows = plan->reducer == GA_SUM && plan->result_dtype == GA_I32;
   const bool empties = plan->skip_missing && (plan->reducer == GA_MIN || plan->reducer == GA_MAX);
-  uint32_t *flags = overflows || empties ? &job->flags : NULL;
+  return overflows || empties ? &job->flags : NULL;
+}
 
-  void *partials = NULL;
-  if (parts > 1) {
-    GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial), &partials));
-  }
+// Every kernel of the file takes these arguments.
+static ga_status launch(ga_job *job, const char *name, int64_t blocks, const ga_reduction *plan,
+                        ga_view x, void *partials, int64_t parts, void *results) {
+  ga_device *device = job->device;
+  const ga_kernel_file file = {device, "reduce", x.dtype, (int)ga_accumulator_of(plan->reducer)};
   bool wraps = device->backend->wraps_i32;
-  void *arguments[] = {(void *)plan, &wraps,       &x.data,      &parts,
-                       &partials,    &result.data, &state->flags};
-  CUfunction kernel = NULL;
-  GA_TRY(ga_cuda_file_kernel(device, "reduce", x.dtype, accumulator,
-                             by_warps ? "reduce_by_warps" : "reduce_by_threads", &kernel));
+  void *arguments[] = {
+      (void *)plan, &wraps, &x.data, &parts, &partials, &results, &ga_state_of(device)->flags};
+  return ga_cuda_run(file, name, blocks, arguments, results ? flags_of(job, plan) : NULL);
+}
+
+ga_status ga_cuda_merge_partials(ga_job *job, const ga_reduction *plan, void *partials,
+                                 int64_t parts, ga_view result) {
+  const ga_view unused = {NULL, GA_F64, 0};
+  const bool few = parts <= FEW_PARTS;
+  return launch(job, few ? "merge_by_threads" : "merge_by_blocks",
+                few ? ga_blocks_for(result.length) : result.length, plan, unused, partials, parts,
+                result.data);
+}
+
+int64_t ga_cuda_parts(const ga_device *device, int64_t results, int64_t length, int64_t team) {
+  const int64_t wanted = (int64_t)ga_state_of(device)->multiprocessors * THREADS_WANTED;
+  const int64_t worthwhile = ga_smaller(length / (team * LEAST_SHARE), MOST_PARTS);
+  return ga_larger(ga_smaller(wanted / (results * team), worthwhile), 1);
+}
+
+ga_status ga_cuda_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result) {
+  const bool by_warps = plan->inner == 1 && plan->length >= LEAST_WARP_RUN;
+  const char *name = by_warps ? "reduce_by_warps" : "reduce_by_threads";
+  const int64_t team = by_warps ? GA_WARP : 1;
+  const int64_t parts = ga_cuda_parts(job->device, result.length, plan->length, team);
   const int64_t blocks = ga_blocks_for(result.length * parts * team);
   if (parts == 1) {
-    return ga_cuda_launch_flagged(device, kernel, blocks, arguments, flags);
+    return launch(job, name, blocks, plan, x, NULL, parts, result.data);
   }
-  GA_TRY(ga_cuda_launch(device, kernel, blocks, arguments));
-  const bool few = parts <= FEW_PARTS;
-  GA_TRY(ga_cuda_file_kernel(device, "reduce", x.dtype, accumulator,
-                             few ? "merge_by_threads" : "merge_by_blocks", &kernel));
-  return ga_cuda_launch_flagged(device, kernel, few ? ga_blocks_for(result.length) : result.length,
-                                arguments, flags);
+  void *partials = NULL;
+  GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial), &partials));
+  GA_TRY(launch(job, name, blocks, plan, x, partials, parts, NULL));
+  return ga_cuda_merge_partials(job, plan, partials, parts, result);
 }

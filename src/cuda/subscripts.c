@@ -8,9 +8,8 @@
 
 static ga_status launch(ga_device *device, ga_dtype dtype, const char *name, int64_t blocks,
                         void **arguments, uint32_t *flags) {
-  CUfunction kernel = NULL;
-  GA_TRY(ga_cuda_file_kernel(device, "subscripts", dtype, 0, name, &kernel));
-  return ga_cuda_launch_flagged(device, kernel, blocks, arguments, flags);
+  return ga_cuda_run((ga_kernel_file){device, "subscripts", dtype, 0}, name, blocks, arguments,
+                     flags);
 }
 
 ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey) {

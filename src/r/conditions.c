@@ -13,12 +13,19 @@ static void signal_condition(const char *function, const char *kind, const char 
 }
 
 static _Noreturn void raise_error(ga_status status, const char *message) {
-  static const char *const kinds[] = {[GA_BAD_ARGUMENT] = "argument",   [GA_BAD_TYPE] = "type",
-                                      [GA_BAD_DTYPE] = "dtype",         [GA_BAD_SHAPE] = "shape",
-                                      [GA_BAD_SUBSCRIPT] = "subscript", [GA_BAD_FORMAT] = "format",
-                                      [GA_BAD_DEVICE] = "device",       [GA_FREED] = "freed",
-                                      [GA_PAST_LIMIT] = "limit",        [GA_NO_MEMORY] = "memory",
-                                      [GA_UNSUPPORTED] = "device",      [GA_LOST] = "device"};
+  static const char *const kinds[] = {[GA_BAD_ARGUMENT] = "argument",
+                                      [GA_BAD_TYPE] = "type",
+                                      [GA_BAD_DTYPE] = "dtype",
+                                      [GA_BAD_SHAPE] = "shape",
+                                      [GA_BAD_SUBSCRIPT] = "subscript",
+                                      [GA_BAD_FORMAT] = "format",
+                                      [GA_BAD_DEVICE] = "device",
+                                      [GA_FREED] = "freed",
+                                      [GA_PAST_LIMIT] = "limit",
+                                      [GA_NO_MEMORY] = "memory",
+                                      [GA_SINGULAR] = "singular",
+                                      [GA_UNSUPPORTED] = "device",
+                                      [GA_LOST] = "device"};
   signal_condition("abort", kinds[status], message);
   Rf_error("%s", message); // not reached, but the compiler cannot know
 }
@@ -55,7 +62,7 @@ void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
   if (flags & GA_FLAG_COERCION) {
     ga_r_warn("coercion", "NAs introduced by coercion to integer range");
   }
-  if ((flags & GA_FLAG_TOTAL_OVERFLOW) && result->route.reason == GA_NO_REASON) {
+  if ((flags & GA_FLAG_TOTAL_OVERFLOW) && result && result->route.reason == GA_NO_REASON) {
     ga_r_warn("overflow", "integer overflow: results that do not fit i32 wrapped modulo 2^32; "
                           "gpu_cast(x, \"f64\") avoids it");
   } else if (flags & GA_FLAG_TOTAL_OVERFLOW) {

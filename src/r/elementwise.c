@@ -7,28 +7,79 @@ static bool keeps_all_attributes(ga_op op) {
   return strcmp(ga_ops[op].family, "arith") == 0 || strcmp(ga_ops[op].family, "math") == 0;
 }
 
+// Each of these works out a result or, for a fused kernel, only its outline.
+
+static ga_operand operand_for(SEXP x, bool outlines) {
+  return outlines ? ga_r_outline(x) : ga_r_operand(x);
+}
+
+static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_handle *handle = ga_r_handle_of(blank);
+  if (outlines) {
+    *handle = (ga_handle){.array.route = {"host", "outline"}, .freed = true, .outline = true};
+    ga_r_check(ga_outline(plan, &handle->array));
+  } else {
+    ga_r_read_options();
+    ga_r_check(ga_apply(plan, &handle->array, flags));
+  }
+  SEXP result = ga_r_vector(blank);
+  UNPROTECT(1);
+  return result;
+}
+
+static SEXP labelled(SEXP result, uint32_t flags) {
+  result = PROTECT(ga_r_label(result));
+  ga_r_warn_flags(flags, NULL);
+  UNPROTECT(1);
+  return result;
+}
+
 // NULL if the engine has no such function.
-SEXP ga_call_unary(SEXP name, SEXP x) {
+static SEXP unary(SEXP name, SEXP x, bool outlines) {
   ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 1)};
   if (plan.op == GA_OP_COUNT || !ga_r_is_numbers(x)) {
     return R_NilValue;
   }
-  ga_r_read_options();
-  plan.operands[0] = ga_r_operand(x);
+  plan.operands[0] = operand_for(x, outlines);
   plan.length = plan.operands[0].length;
-  SEXP blank = PROTECT(ga_r_blank());
   uint32_t flags = 0;
-  ga_r_check(ga_apply(&plan, ga_r_blank_array(blank), &flags));
-  SEXP result = PROTECT(ga_r_vector(blank));
+  SEXP result = PROTECT(compute(&plan, outlines, &flags));
   ga_r_copy_shape(x, result);
   // `-` and `!` keep the other attributes only if they keep the type.
-  const bool is_math = strcmp(ga_ops[plan.op].family, "math") == 0;
-  if (is_math || (plan.op != GA_OP_is_missing && TYPEOF(result) == TYPEOF(x))) {
+  const char *family = ga_ops[plan.op].family;
+  const bool is_test = strcmp(family, "compare") == 0;
+  if (strcmp(family, "math") == 0 || (!is_test && TYPEOF(result) == TYPEOF(x))) {
     Rf_copyMostAttrib(x, result);
   }
-  result = PROTECT(ga_r_label(result));
-  ga_r_warn_flags(flags, ga_r_blank_array(blank));
-  UNPROTECT(3);
+  result = labelled(result, flags);
+  UNPROTECT(1);
+  return result;
+}
+
+SEXP ga_call_unary(SEXP name, SEXP x) {
+  return unary(name, x, false);
+}
+
+// A function that recycles its `operands` to `length`, whatever their shapes. None is empty unless
+// the result is. It has the attributes of `like`, less the shape if that does not fit.
+SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP outline) {
+  const bool outlines = Rf_asLogical(outline);
+  ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), LENGTH(operands)),
+                         .length = (int64_t)Rf_asReal(length)};
+  for (int i = 0; i < LENGTH(operands); i++) {
+    plan.operands[i] = operand_for(VECTOR_ELT(operands, i), outlines);
+  }
+  uint32_t flags = 0;
+  SEXP result = PROTECT(compute(&plan, outlines, &flags));
+  if (like != R_NilValue) {
+    if (XLENGTH(like) == plan.length) {
+      ga_r_copy_shape(like, result);
+    }
+    Rf_copyMostAttrib(like, result);
+  }
+  result = labelled(result, flags);
+  UNPROTECT(1);
   return result;
 }
 
@@ -121,7 +172,7 @@ static void set_names(const binary *call, SEXP dim, SEXP result) {
 }
 
 // NULL if an operand is not plain numbers, which leaves the matter to R code.
-SEXP ga_call_binary(SEXP name, SEXP x, SEXP y) {
+static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
   binary call;
   call.plan = (ga_elementwise){.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 2)};
   for (int i = 0; i < 2; i++) {
@@ -132,16 +183,13 @@ SEXP ga_call_binary(SEXP name, SEXP x, SEXP y) {
     call.values[i] = value;
     call.shapes[i] = ga_r_shape(value);
   }
-  ga_r_read_options();
-  call.plan.operands[0] = ga_r_operand(x);
-  call.plan.operands[1] = ga_r_operand(y);
+  call.plan.operands[0] = operand_for(x, outlines);
+  call.plan.operands[1] = operand_for(y, outlines);
   const bool broadcasts = call.shapes[0].rank > 0 && call.shapes[1].rank > 0 &&
                           !same_shape(call.shapes[0], call.shapes[1]);
   SEXP dim = PROTECT(broadcasts ? plan_broadcast(&call) : plan_recycling(&call));
-  SEXP blank = PROTECT(ga_r_blank());
   uint32_t flags = 0;
-  ga_r_check(ga_apply(&call.plan, ga_r_blank_array(blank), &flags));
-  SEXP result = PROTECT(ga_r_vector(blank));
+  SEXP result = PROTECT(compute(&call.plan, outlines, &flags));
   if (dim != R_NilValue) {
     Rf_setAttrib(result, R_DimSymbol, dim);
   }
@@ -151,8 +199,18 @@ SEXP ga_call_binary(SEXP name, SEXP x, SEXP y) {
       Rf_copyMostAttrib(call.values[i], result);
     }
   }
-  result = PROTECT(ga_r_label(result));
-  ga_r_warn_flags(flags, ga_r_blank_array(blank));
-  UNPROTECT(4);
+  result = labelled(result, flags);
+  UNPROTECT(2);
   return result;
+}
+
+SEXP ga_call_binary(SEXP name, SEXP x, SEXP y) {
+  return combine(name, x, y, false);
+}
+
+// For a list of one operand or two.
+SEXP ga_call_outline(SEXP name, SEXP operands) {
+  SEXP first = VECTOR_ELT(operands, 0);
+  return LENGTH(operands) == 1 ? unary(name, first, true)
+                               : combine(name, first, VECTOR_ELT(operands, 1), true);
 }

@@ -9,7 +9,7 @@
 
 #include "core/elementwise.h"
 #include "core/host.h"
-#include "core/selection.h"
+#include "core/reduce.h"
 
 #define GA_CLASS "GPUArray"
 
@@ -52,6 +52,7 @@ typedef enum {
 typedef struct {
   ga_array array; // has no version if it is freed, or was read from a file and not yet used
   bool freed;
+  bool outline; // it only ever had a dtype, a length and attributes, and counts as freed
   bool has_finalizer;
   void *mirror; // null unless it has the array's present value
   bool pointer_out;
@@ -114,6 +115,12 @@ SEXP ga_r_input(SEXP x, const char *name);
 ga_operand ga_r_operand(SEXP x);
 ga_shape ga_r_shape(SEXP x);
 
+// As ga_r_operand(), for an operand that is not to be read, and so may be an outline.
+ga_operand ga_r_outline(SEXP x);
+
+// The flat array for a filled blank, which must be the last object protected, and is unprotected.
+SEXP ga_r_finish(SEXP blank, uint32_t flags);
+
 // Gives a new vector the class and its array's route label. Returns it.
 SEXP ga_r_label(SEXP vector);
 SEXP ga_r_route_text(ga_route route);
@@ -138,6 +145,11 @@ ga_device *ga_r_device(SEXP x);
 // The resident vector of an argument that is to be changed.
 SEXP ga_r_target(SEXP x, const char *name);
 
+// ---- reduce.c ----
+
+// The plain value of a base generic, in base R's type. A minimum or maximum of no values is empty.
+SEXP ga_r_summary(ga_reducing *request);
+
 // ---- Entry points ----
 
 // clang-format off
@@ -146,7 +158,11 @@ SEXP ga_r_target(SEXP x, const char *name);
   X(facts, 2) X(trace_begin, 0) X(trace_events, 1) X(trace_end, 0)                                 \
   X(convert, 4) X(broadcast, 2) X(create, 6) X(read, 3) X(write, 2) X(free, 1)                     \
   X(with_attributes, 2) X(unary, 2) X(binary, 3) X(reduce, 5) X(summary, 3)                        \
-  X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)
+  X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)     \
+  X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
+  X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
+  X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
+  X(reduce_to_float, 4)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

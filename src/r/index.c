@@ -202,6 +202,13 @@ SEXP ga_call_slice(SEXP x, SEXP starts, SEXP strides, SEXP counts) {
   return extract(request, GA_COMPUTES, false);
 }
 
+SEXP ga_call_which(SEXP mask) {
+  ga_r_read_options();
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_which(ga_r_operand(mask), ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
+
 // ---- Assignment ----
 
 // NULL for character subscripts, and for a subscript that could add names, unless R says that it

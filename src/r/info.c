@@ -18,7 +18,9 @@ SEXP ga_call_facts(SEXP x, SEXP placed) {
   if (!vector) {
     return R_NilValue;
   }
-  ga_r_check_live(vector);
+  if (!ga_r_handle(vector)->outline) {
+    ga_r_check_live(vector);
+  }
   const ga_array *array = &ga_r_handle(vector)->array;
   if (array->version || Rf_asLogical(placed)) {
     array = ga_r_current(vector);

@@ -1,7 +1,6 @@
 // Entry points for reductions.
 #include <string.h>
 
-#include "core/reduce.h"
 #include "r/glue.h"
 
 static ga_reducing start_request(SEXP x, SEXP op, SEXP na_rm) {
@@ -72,10 +71,10 @@ static void set_remaining_shape(SEXP x, const int *removed, bool keep, SEXP resu
   UNPROTECT(3);
 }
 
-SEXP ga_call_reduce(SEXP x, SEXP op, SEXP dims, SEXP keepdims, SEXP na_rm) {
+static SEXP reduce(SEXP x, SEXP op, SEXP dims, bool keep, SEXP na_rm, bool to_float) {
   x = PROTECT(ga_r_input(x, "x"));
   ga_reducing request = start_request(x, op, na_rm);
-  const bool keep = ga_r_flag(keepdims, "keepdims");
+  request.to_float = to_float;
   const int *removed = removed_axes(dims, request.shape.rank > 0 ? request.shape.rank : 1);
   if (request.shape.rank > 0) {
     request.removed = removed;
@@ -95,19 +94,26 @@ SEXP ga_call_reduce(SEXP x, SEXP op, SEXP dims, SEXP keepdims, SEXP na_rm) {
   return result;
 }
 
-// The plain value of a base generic, in base R's type. A minimum or maximum of no values is empty.
-SEXP ga_call_summary(SEXP x, SEXP op, SEXP na_rm) {
-  x = PROTECT(ga_r_input(x, "x"));
-  ga_reducing request = start_request(x, op, na_rm);
+SEXP ga_call_reduce(SEXP x, SEXP op, SEXP dims, SEXP keepdims, SEXP na_rm) {
+  return reduce(x, op, dims, ga_r_flag(keepdims, "keepdims"), na_rm, false);
+}
+
+// As rowSums() does, which cannot overflow.
+SEXP ga_call_reduce_to_float(SEXP x, SEXP op, SEXP dims, SEXP na_rm) {
+  return reduce(x, op, dims, false, na_rm, true);
+}
+
+SEXP ga_r_summary(ga_reducing *request) {
   double answer = 0;
-  request.answer = &answer;
+  request->answer = &answer;
   uint32_t flags = 0;
-  ga_r_check(ga_reduce(&request, NULL, &flags));
-  UNPROTECT(1);
-  const ga_reducer reducer = request.reducer;
-  const bool from_float = ga_is_float(request.source.dtype);
+  ga_r_check(ga_reduce(request, NULL, &flags));
+  request->answer = NULL;
+  ga_r_warn_flags(flags & ~(uint32_t)GA_FLAG_NO_VALUES, NULL);
+  const ga_reducer reducer = request->reducer;
+  const bool from_float = ga_is_float(request->source.dtype);
   if (reducer == GA_ANY || reducer == GA_ALL) {
-    if (from_float && request.source.length > 0) {
+    if (from_float && request->source.length > 0) {
       ga_r_warn("coercion", "coercing argument of type 'double' to logical");
     }
     return Rf_ScalarLogical(ga_to_lgl_f64(answer));
@@ -119,4 +125,12 @@ SEXP ga_call_summary(SEXP x, SEXP op, SEXP na_rm) {
   }
   const bool fits = !(fabs(answer) > GA_I32_MAX);
   return whole && fits ? Rf_ScalarInteger(ga_to_i32_f64(answer)) : Rf_ScalarReal(answer);
+}
+
+SEXP ga_call_summary(SEXP x, SEXP op, SEXP na_rm) {
+  x = PROTECT(ga_r_input(x, "x"));
+  ga_reducing request = start_request(x, op, na_rm);
+  SEXP answer = ga_r_summary(&request);
+  UNPROTECT(1);
+  return answer;
 }

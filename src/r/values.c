@@ -51,6 +51,12 @@ ga_operand ga_r_operand(SEXP x) {
   return ga_host_operand(DATAPTR_RO(x), TYPEOF(x) == REALSXP ? GA_F64 : whole, XLENGTH(x));
 }
 
+ga_operand ga_r_outline(SEXP x) {
+  SEXP vector = ga_r_resident(x);
+  ga_handle *handle = vector ? ga_r_handle(vector) : NULL;
+  return handle && handle->outline ? ga_array_operand(&handle->array) : ga_r_operand(x);
+}
+
 ga_shape ga_r_shape(SEXP x) {
   SEXP dim = Rf_getAttrib(x, R_DimSymbol);
   return dim == R_NilValue ? (ga_shape){NULL, 0} : (ga_shape){INTEGER_RO(dim), LENGTH(dim)};
@@ -64,9 +70,11 @@ SEXP ga_r_route_text(ga_route route) {
   return Rf_mkChar(text);
 }
 
-// Before R 4.3, `%*%` dispatches only on an object that has the S4 bit.
+// Before R 4.3, `%*%` dispatches only on an object that has the S4 bit. The bit would hide any
+// second class.
 SEXP ga_r_set_dispatch_bit(SEXP x) {
-  return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0), 0);
+  const bool one_class = Rf_xlength(Rf_getAttrib(x, R_ClassSymbol)) == 1;
+  return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0) && one_class, 0);
 }
 
 // Making a label's string costs as much as a small operation, so recent ones are kept.
@@ -110,6 +118,13 @@ SEXP ga_r_label(SEXP vector) {
   }
   set_route(vector, vector);
   return ga_r_set_dispatch_bit(vector);
+}
+
+SEXP ga_r_finish(SEXP blank, uint32_t flags) {
+  SEXP result = PROTECT(ga_r_label(PROTECT(ga_r_vector(blank))));
+  ga_r_warn_flags(flags, ga_r_blank_array(blank));
+  UNPROTECT(3);
+  return result;
 }
 
 void ga_r_note_overwrite(SEXP x, SEXP vector) {

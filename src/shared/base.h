@@ -35,7 +35,9 @@ enum {
   GA_FLAG_TOTAL_OVERFLOW = 8, // an i32 sum or matrix product did not fit
   GA_FLAG_NO_VALUES = 16,     // a minimum or maximum had nothing to choose from
   GA_FLAG_NEGATIVE = 32,      // a matrix subscript held a negative number
-  GA_FLAG_OUT_OF_BOUNDS = 64  // a matrix subscript lay outside the array
+  GA_FLAG_OUT_OF_BOUNDS = 64, // a matrix subscript lay outside the array
+  GA_FLAG_NA_CONDITION = 128, // an `if` in a fused kernel was given NA
+  GA_FLAG_LOW_SUBSCRIPT = 256 // a subscript in a fused kernel was under 1
 };
 
 #define GA_I32_MAX 2147483647

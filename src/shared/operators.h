@@ -165,4 +165,16 @@ GA_RULE ga_lgl ga_is_missing_i32(int32_t x) {
   return ga_missing_i32(x);
 }
 
+GA_RULE ga_lgl ga_is_nan_f64(double x) {
+  return ga_missing_f64(x) & !ga_is_na(x);
+}
+
+GA_RULE ga_lgl ga_is_finite_f64(double x) {
+  return ga_is_finite(x);
+}
+
+GA_RULE ga_lgl ga_is_infinite_f64(double x) {
+  return fabs(x) == GA_INFINITY;
+}
+
 #endif

@@ -156,6 +156,11 @@ GA_RULE double ga_finish_sum(ga_partial partial, double divisor) {
   return rough + (fma(-rough, divisor, partial.value) + partial.error) / divisor;
 }
 
+GA_RULE double ga_finish_product(ga_partial partial) {
+  const int exponent = (int)ga_larger(-4096, ga_smaller(partial.count, 4096));
+  return exponent == 0 ? partial.value : ldexp(partial.value, exponent);
+}
+
 // The overflow contract: a total that does not fit i32 is `low_bits` if `wraps`, else NA.
 GA_RULE int32_t ga_total_i32(bool fits, uint32_t low_bits, bool wraps, uint32_t *flags) {
   if (!fits) {
@@ -209,7 +214,7 @@ GA_RULE void ga_partial_finish(ga_partial partial, ga_accumulator accumulator,
   } else if (accumulator == GA_COMPARES) {
     result = ga_finish_comparison(partial, plan, flags);
   } else if (!ga_missing_f64(partial.aside)) {
-    result = ldexp(partial.value, (int)ga_larger(-4096, ga_smaller(partial.count, 4096)));
+    result = ga_finish_product(partial);
   }
   ga_store(results, plan->result_dtype, i, result);
 }

@@ -20,6 +20,10 @@ difference <- function(got, want, tolerance = 0, absolute = 0, nan_is_na = FALSE
   if (!identical(sorted_attributes(got), sorted_attributes(want))) {
     return(paste("attributes", deparse1(attributes(got)), "not", deparse1(attributes(want))))
   }
+  if (is.list(want)) {
+    parts <- Map(difference, lapply(got, gpu_read), want, tolerance, absolute, nan_is_na)
+    return(if (length(unlist(parts)) > 0) toString(unlist(parts)))
+  }
   if (!is.double(want)) {
     return(if (!identical(got, want)) paste(deparse1(head(got)), "not", deparse1(head(want))))
   }
@@ -50,7 +54,7 @@ outcome <- function(fn, arguments) {
 }
 
 # NULL, or how `fn` on `arrays` departs from `fn` on `plain`, or from the device.
-departure <- function(fn, plain, arrays, ..., warnings = TRUE) {
+departure <- function(fn, plain, arrays, ..., warnings = TRUE, on_host = FALSE) {
   want <- outcome(fn, plain)
   force(arrays)
   trace <- gpu_trace(outcome(fn, arrays))
@@ -59,10 +63,11 @@ departure <- function(fn, plain, arrays, ..., warnings = TRUE) {
     agree <- want$failed && inherits(got$value, "gpuarray_error")
     return(if (!agree) paste("base R:", toString(head(want$value, 1)), "| ours:", got$value[1]))
   }
-  if (!all(startsWith(trace$route, place()))) {
+  read <- trace$route == "host_read"
+  if (on_host != any(read) || !all(read | startsWith(trace$route, place()))) {
     return(paste("routes", toString(unique(trace$route))))
   }
-  classed <- all(vapply(got$warnings, inherits, NA, "gpuarray_warning"))
+  classed <- on_host || all(vapply(got$warnings, inherits, NA, "gpuarray_warning"))
   if (warnings && (!classed || (length(got$warnings) > 0) != (length(want$warnings) > 0))) {
     return(paste("warnings", toString(got$warnings), "| base R:", toString(want$warnings)))
   }
@@ -82,12 +87,21 @@ expect_like_base <- function(fn, ..., resident = TRUE, with = list(), info = NUL
     array
   })
   problem <- do.call(departure, c(list(fn, plain, arrays), with))
+  shown <- lapply(plain, function(x) {
+    if (length(x) > 8) paste(typeof(x), toString(c(length(x), dim(x)))) else x
+  })
   expect(is.null(problem), paste(
-    info, deparse1(substitute(fn)), "of", strtrim(deparse1(lapply(plain, function(x) {
-      if (length(x) > 30) paste(typeof(x), toString(c(length(x), dim(x)))) else x
-    })), 400), "departs from base R:", problem
+    toString(info), deparse1(substitute(fn)), "departs from base R:", problem, "\nArguments:",
+    strtrim(deparse1(shown, control = NULL), 400)
   ))
 }
+
+# The same for arguments that are left to base R, which must show as a `host_read`.
+expect_left_to_base <- function(fn, ...) {
+  expect_like_base(fn, ..., with = list(on_host = TRUE, tolerance = 1e-12))
+}
+
+roughly <- list(tolerance = 1e-11, absolute = 1e-12, nan_is_na = TRUE)
 
 # The doubles that f32 holds for `x`.
 as_f32 <- function(x) {

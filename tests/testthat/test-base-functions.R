@@ -24,10 +24,13 @@ stripped <- function(x) {
 expect_same_answers <- function(plain, calls) {
   for (call in calls) {
     want <- eval(call, list(x = plain), globalenv())
-    x <- g(plain)
-    got <- tryCatch(eval(call, list(x = x), globalenv()), error = identity)
-    expect_equal(stripped(got), want, tolerance = 1e-12, label = deparse1(call))
-    expect_values(x, plain)
+    # Once through the masks, and once as another package's code would call the originals.
+    for (scope in list(globalenv(), asNamespace("stats"))) {
+      x <- g(plain)
+      got <- tryCatch(eval(call, list(x = x), scope), error = identity)
+      expect_equal(stripped(got), want, tolerance = 1e-12, label = deparse1(call))
+      expect_values(x, plain)
+    }
   }
 }
 

@@ -102,12 +102,12 @@ test_that("gpu_matmul_into overwrites its output and no other array", {
   expect_values(reshaped, numeric(100))
   expect_route(out, "matmul")
 
-  expect_identical(var(out), var(tcrossprod(a)))
+  expect_identical(stats::var(out), stats::var(tcrossprod(a)))
   invisible(gc())
   before <- gpu_memory(reset_peak = TRUE)
   gpu_matmul_into(out, x, x)
   expect_identical(gpu_memory()$peak, before$in_use)
-  expect_identical(var(out), var(a %*% a))
+  expect_identical(stats::var(out), stats::var(a %*% a))
 
   gpu_matmul_into(x, x, x)
   expect_values(x, a %*% a)

@@ -86,10 +86,10 @@ test_that("gpu_write changes that object under all its names, and nothing else",
   x <- g(matrix(1:100, 10))
   alias <- x
   others <- list(g(x), x + 0L, `dim<-`(x, c(10, 10)), `[<-`(x, 1, value = 1L))
-  expect_identical(var(x), var(matrix(1:100, 10)))
+  expect_identical(stats::var(x), stats::var(matrix(1:100, 10)))
   expect_invisible(gpu_write(x, 100:1))
   expect_values(alias, matrix(100:1, 10))
-  expect_identical(var(x), var(matrix(100:1, 10)))
+  expect_identical(stats::var(x), stats::var(matrix(100:1, 10)))
   for (other in others) {
     expect_values(other, matrix(1:100, 10))
   }
@@ -106,7 +106,7 @@ test_that("a freed array refuses every use, and a second free is harmless", {
   gpu_free(x)
   expect_null(gpu_free(x))
   uses <- alist(
-    x + 1, sum(x), x[1], x[1] <- 0L, x %*% x, t(x), gpu_read(x), print(x), var(x), g(x), kept[x],
+    x + 1, sum(x), x[1], x[1] <- 0L, x %*% x, t(x), gpu_read(x), print(x), stats::var(x), g(x), kept[x],
     gpu_write(x, 0), gpu_route(x), gpu_dtype(x), dim(x) <- NULL, serialize(x, NULL),
     gpu_zeros_like(x), for (v in x) v
   )

@@ -13,6 +13,16 @@
 // A block of the integer product makes a square of this side.
 #define GA_PRODUCT_TILE 64
 
+// Elements that a warp of a scan takes at once.
+#define GA_SCAN_STEP (8 * GA_WARP)
+
+// A sort takes a byte of the keys in each pass, and a block orders a tile of them at once.
+#define GA_DIGITS 256
+#define GA_SORT_TILE 2048
+
+// Distances that a thread accumulates at once.
+#define GA_DISTANCE_BAND 8
+
 // How many elements of a mask are not FALSE, and how many are NA.
 typedef struct {
   int64_t kept;

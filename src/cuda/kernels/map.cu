@@ -1,5 +1,7 @@
 // What the generated elementwise kernels call.
-#include "cuda/kernels/common.cu"
+#include "cuda/kernels/partials.cu"
+#include "shared/choices.h"
+#include "shared/distributions.h"
 #include "shared/functions.h"
 #include "shared/operators.h"
 
@@ -15,6 +17,18 @@ GA_RULE void ga_step(ga_cursor *cursor, uint64_t count, int64_t stride) {
   cursor->rest = next;
 }
 
+GA_RULE ga_dtype ga_dtype_of(const double *) {
+  return GA_F64;
+}
+
+GA_RULE ga_dtype ga_dtype_of(const float *) {
+  return GA_F32;
+}
+
+GA_RULE ga_dtype ga_dtype_of(const int32_t *) {
+  return GA_I32;
+}
+
 GA_RULE bool ga_missing(double x) {
   return ga_missing_f64(x);
 }
@@ -27,7 +41,40 @@ GA_RULE bool ga_missing(int32_t x) {
   return ga_missing_i32(x);
 }
 
-template <class Result, class Operand>
-GA_RULE bool ga_newly_missing(Result result, Operand a, Operand b) {
-  return ga_missing(result) && !ga_missing(a) && !ga_missing(b);
+template <class Result, class... Operands>
+GA_RULE bool ga_newly_missing(Result result, Operands... operands) {
+  return ga_missing(result) && (!ga_missing(operands) && ...);
+}
+
+// An NA subscript fails the comparisons, whether it is a NaN or the least integer.
+template <class T, class Subscript>
+GA_RULE T ga_lookup(const T *table, int64_t length, Subscript subscript) {
+  if (subscript >= 1 && subscript < length + 1) {
+    return table[(int64_t)subscript - 1];
+  }
+  T na;
+  ga_store(&na, ga_dtype_of(table), 0, GA_NA_F64);
+  return na;
+}
+
+// ---- A fused reduction ----
+
+template <class T, int width>
+GA_RULE void ga_take_pack(ga_partial *partial, ga_accumulator accumulator, const ga_reduction &plan,
+                          const ga_pack<T, width> &pack, int64_t first, int count) {
+#pragma unroll
+  for (int k = 0; k < width; k++) {
+    if (k < count) {
+      const double x = ga_load(pack.element, ga_dtype_of(pack.element), k);
+      ga_partial_take(partial, accumulator, &plan, x, first + k);
+    }
+  }
+}
+
+GA_RULE void ga_store_block_partial(ga_partial *partials, ga_partial own,
+                                    ga_accumulator accumulator) {
+  const ga_partial total = ga_merge_block(own, accumulator);
+  if (threadIdx.x == 0) {
+    partials[blockIdx.x] = total;
+  }
 }

@@ -1,6 +1,5 @@
 // VARIANT is the accumulator. No step uses a floating-point atomic, so results repeat bit for bit.
-#include "cuda/kernels/common.cu"
-#include "shared/reduction.h"
+#include "cuda/kernels/partials.cu"
 
 constexpr ga_accumulator accumulator = (ga_accumulator)VARIANT;
 
@@ -22,19 +21,6 @@ GA_RULE void finish(ga_partial partial, const ga_reduction &plan, bool wraps, vo
   uint32_t raised = 0;
   ga_partial_finish(partial, accumulator, &plan, wraps, results, r, &raised);
   ga_raise(flags, raised);
-}
-
-// Lane 0 gets the merge of the first `lanes` lanes.
-GA_RULE ga_partial merge_lanes(ga_partial partial, int lanes) {
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    ga_partial other;
-    other.value = __shfl_xor_sync(GA_ALL_LANES, partial.value, distance);
-    other.error = __shfl_xor_sync(GA_ALL_LANES, partial.error, distance);
-    other.aside = __shfl_xor_sync(GA_ALL_LANES, partial.aside, distance);
-    other.count = __shfl_xor_sync(GA_ALL_LANES, partial.count, distance);
-    ga_partial_merge(&partial, accumulator, other);
-  }
-  return partial;
 }
 
 // Reads a contiguous run as packs. The elements before the first aligned one and after the last
@@ -78,7 +64,7 @@ GA_KERNEL reduce_by_warps(REDUCE_PARAMETERS) {
     const int64_t start = r * plan.length;
     const ga_partial own =
         take_run(plan, x + start, start % width, part * GA_WARP + ga_lane(), parts * GA_WARP);
-    const ga_partial partial = merge_lanes(own, GA_WARP);
+    const ga_partial partial = ga_merge_lanes(own, accumulator, GA_WARP);
     if (ga_lane() == 0 && parts == 1) {
       finish(partial, plan, wraps, results, r, flags);
     } else if (ga_lane() == 0) {
@@ -138,21 +124,12 @@ GA_KERNEL merge_by_threads(REDUCE_PARAMETERS) {
 }
 
 GA_KERNEL merge_by_blocks(REDUCE_PARAMETERS) {
-  __shared__ ga_partial of_warp[GA_WARPS];
   const int64_t count = plan.inner * plan.outer;
   for (int64_t r = blockIdx.x; r < count; r += gridDim.x) {
     const ga_partial own = merge_parts(partials + r, count, parts, threadIdx.x, GA_BLOCK);
-    const ga_partial merged = merge_lanes(own, GA_WARP);
-    if (ga_lane() == 0) {
-      of_warp[threadIdx.x / GA_WARP] = merged;
+    const ga_partial total = ga_merge_block(own, accumulator);
+    if (threadIdx.x == 0) {
+      finish(total, plan, wraps, results, r, flags);
     }
-    __syncthreads();
-    if (threadIdx.x < GA_WARP) {
-      const ga_partial total = merge_lanes(of_warp[ga_lane() % GA_WARPS], GA_WARPS);
-      if (ga_lane() == 0) {
-        finish(total, plan, wraps, results, r, flags);
-      }
-    }
-    __syncthreads();
   }
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "driver.h"
+#include "library.h"
 
 using namespace cudasim;
 
@@ -13,21 +13,7 @@ struct cublasContext {
   CUstream stream;
 };
 
-// Unless `ok` holds, says so on stderr and returns CUBLAS_STATUS_<status> from the caller.
-#define DEMAND(ok, status)                                                                         \
-  do {                                                                                             \
-    if (!(ok)) {                                                                                   \
-      explain("cublas %s: needs %s", __func__, #ok);                                               \
-      return CUBLAS_STATUS_##status;                                                               \
-    }                                                                                              \
-  } while (0)
-
-// What every call that computes needs of its handle.
-#define DEMAND_USABLE(handle)                                                                      \
-  DEMAND(handle, NOT_INITIALIZED);                                                                 \
-  DEMAND((handle)->context == current, EXECUTION_FAILED);                                          \
-  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, EXECUTION_FAILED);                                    \
-  DEMAND(usable((handle)->stream), EXECUTION_FAILED)
+#define STATUS(name) CUBLAS_STATUS_##name
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
   DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, NOT_INITIALIZED);
@@ -45,16 +31,6 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   DEMAND(handle, NOT_INITIALIZED);
   handle->stream = stream;
   return CUBLAS_STATUS_SUCCESS;
-}
-
-// Unlocks a column-major matrix. False unless it is empty or lies wholly on the current device.
-template <class T>
-static bool unlock_matrix(const T *matrix, int rows, int columns, int leading) {
-  if (rows == 0 || columns == 0) {
-    return true;
-  }
-  size_t elements = size_t(leading) * (columns - 1) + rows;
-  return unlock(matrix, elements * sizeof(T), current).start != nullptr;
 }
 
 static CBLAS_TRANSPOSE to_cblas(cublasOperation_t operation) {
@@ -135,4 +111,39 @@ cublasStatus_t cublasDgemv(cublasHandle_t handle, cublasOperation_t op, int m, i
                            const double *alpha, const double *a, int lda, const double *x, int incx,
                            const double *beta, double *y, int incy) {
   return gemv(cblas_dgemv, handle, op, m, n, *alpha, a, lda, x, incx, *beta, y, incy);
+}
+
+// Solves op(a) x = alpha b, or x op(a) = alpha b, over the m by n matrix b.
+template <class T>
+static cublasStatus_t trsm(auto host_trsm, cublasHandle_t handle, cublasSideMode_t side,
+                           cublasFillMode_t half, cublasOperation_t op, cublasDiagType_t diagonal,
+                           int m, int n, T alpha, const T *a, int lda, T *b, int ldb) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  int order = side == CUBLAS_SIDE_LEFT ? m : n;
+
+  DEMAND_USABLE(handle);
+  DEMAND(m >= 0 && n >= 0, INVALID_VALUE);
+  DEMAND(half == CUBLAS_FILL_MODE_UPPER || half == CUBLAS_FILL_MODE_LOWER, INVALID_VALUE);
+  DEMAND(lda >= std::max(1, order), INVALID_VALUE);
+  DEMAND(ldb >= std::max(1, m), INVALID_VALUE);
+  DEMAND(unlock_matrix(a, order, order, lda), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(b, m, n, ldb), EXECUTION_FAILED);
+
+  host_trsm(CblasColMajor, side == CUBLAS_SIDE_LEFT ? CblasLeft : CblasRight,
+            half == CUBLAS_FILL_MODE_UPPER ? CblasUpper : CblasLower, to_cblas(op),
+            diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, m, n, alpha, a, lda, b, ldb);
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half,
+                           cublasOperation_t op, cublasDiagType_t diagonal, int m, int n,
+                           const float *alpha, const float *a, int lda, float *b, int ldb) {
+  return trsm(cblas_strsm, handle, side, half, op, diagonal, m, n, *alpha, a, lda, b, ldb);
+}
+
+cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half,
+                           cublasOperation_t op, cublasDiagType_t diagonal, int m, int n,
+                           const double *alpha, const double *a, int lda, double *b, int ldb) {
+  return trsm(cblas_dtrsm, handle, side, half, op, diagonal, m, n, *alpha, a, lda, b, ldb);
 }

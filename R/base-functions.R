@@ -1,0 +1,118 @@
+# What the device versions of base R's functions share. Each such version takes its original's
+# arguments, and returns NULL for any that it does not handle. Base R then answers, or raises its
+# own error, as a recorded `host_read`.
+
+#' @param .name String: the function's name, for the trace.
+#' @param .device,.base The two versions of the function.
+#' @param ... Their arguments, which the dots before our own names keep from matching those.
+#' @noRd
+device_or_base <- function(.name, .device, .base, ...) {
+  .device(...) %||% with_error_class("argument", on_host(.name, .base, ...))
+}
+
+#' Whether `x` is a GPUArray of numbers, or numbers with no class
+#' @param x Any object.
+#' @noRd
+is_operand <- function(x) {
+  holds_numbers(x) && (!is.object(x) || inherits(x, "GPUArray"))
+}
+
+#' Whether `x` is such a matrix, with elements
+#' @param x Any object.
+#' @noRd
+is_matrix_operand <- function(x) {
+  is_operand(x) && length(dim(x)) == 2L && length(x) > 0L
+}
+
+#' @param x Any object.
+#' @noRd
+is_resident <- function(x) {
+  !is.null(.Call(C_facts, x, FALSE))
+}
+
+#' @param x Any object.
+#' @noRd
+is_flag <- function(x) {
+  is.logical(x) && !is.object(x) && length(x) == 1L && !is.na(x)
+}
+
+#' Whether `x` is plain whole numbers that an extent could be, from `least` up
+#' @param x Any object.
+#' @param least Number.
+#' @noRd
+are_counts <- function(x, least = 0) {
+  is.numeric(x) && !is.object(x) && length(x) > 0L && !anyNA(x) &&
+    all(x >= least & x <= .Machine$integer.max & x == trunc(x))
+}
+
+#' @inheritParams are_counts
+#' @noRd
+is_count <- function(x, least = 0) {
+  length(x) == 1L && are_counts(x, least)
+}
+
+#' The same elements with only the given attributes. Nothing is copied on the device.
+#' @param x A GPUArray or host numbers.
+#' @param ... Attributes, by name. `NULL` sets none.
+#' @param family `NULL`, or a string for the route of a result that several operations made.
+#' @noRd
+reshaped <- function(x, ..., family = NULL) {
+  if (is_resident(x)) {
+    return(.Call(C_reshape, x, list(...), family))
+  }
+  x <- gpu_read(x)
+  attributes(x) <- list(...)
+  x
+}
+
+#' Elements found by stepping along axes, starting again at the end
+#' @param x A GPUArray or host numbers.
+#' @param name String, for the trace.
+#' @param counts,strides Numeric vectors, fastest axis first.
+#' @param start Number: the first offset, from 0.
+#' @param length Number.
+#' @return A GPUArray with no shape.
+#' @noRd
+strided <- function(x, name, counts, strides, start = 0, length = prod(counts)) {
+  .Call(C_rearrange, x, name, start, as.double(counts), as.double(strides), length)
+}
+
+#' Host numbers as an array that can meet `array` in an operation
+#' @param x A GPUArray or host numbers.
+#' @param array The same.
+#' @noRd
+placed_beside <- function(x, array) {
+  device <- gpu_device(array)
+  if (is_resident(x)) x else gpu_array(x, device = if (startsWith(device, "cuda")) device)
+}
+
+#' Dimnames for a matrix, or `NULL` if it would have none
+#' @param rows,columns Character vectors or `NULL`.
+#' @noRd
+matrix_names <- function(rows, columns) {
+  if (!is.null(rows) || !is.null(columns)) list(rows, columns)
+}
+
+#' A vector as a matrix of one column, as `as.matrix()` makes it
+#' @param x A GPUArray or host numbers.
+#' @noRd
+as_columns <- function(x) {
+  if (length(dim(x)) == 2L) {
+    return(x)
+  }
+  reshaped(x, dim = c(length(x), 1L), dimnames = matrix_names(names(x), NULL))
+}
+
+#' Integers and logicals as f64, and floats as they are
+#' @param x A GPUArray or host numbers.
+#' @noRd
+as_float <- function(x) {
+  if (is.double(x)) x else x + 0
+}
+
+#' @param x A GPUArray or host numbers, with elements.
+#' @return Logical scalar.
+#' @noRd
+all_finite <- function(x) {
+  is.finite(.Call(C_summary, x, "mean", FALSE))
+}

@@ -1,0 +1,117 @@
+# ifelse(), pmin(), pmax() and the distributions: functions that recycle their operands whatever
+# their shapes. Those that fused kernels share take a `run` with the arguments of run_now().
+
+#' @param op String: the engine's name for the function.
+#' @param operands List of GPUArrays and host numbers.
+#' @param model Whole number: the operand whose attributes the result takes, or 0 for none.
+#' @param length Number.
+#' @noRd
+run_now <- function(op, operands, model, length) {
+  .Call(C_recycled, op, operands, if (model > 0L) operands[[model]], length, FALSE)
+}
+
+#' Whether base R's ifelse() would take a GPUArray for a plain test. It evaluates no more than that.
+#' @param test,yes,no As for `base::ifelse()`.
+#' @noRd
+chooses_an_array <- function(test, yes, no) {
+  is.logical(test) && !is.object(test) && length(test) > 1L &&
+    ((any(test, na.rm = TRUE) && inherits(yes, "GPUArray")) ||
+      (!all(test, na.rm = TRUE) && inherits(no, "GPUArray")))
+}
+
+#' @param test,yes,no As for `base::ifelse()`.
+#' @noRd
+device_ifelse <- function(test, yes, no) {
+  if (!is_operand(test)) {
+    return(on_host("ifelse", base::ifelse, test, yes, no))
+  }
+  if (!is.logical(test)) {
+    test <- gpu_cast(test, "lgl")
+  }
+  # As in base R, a branch that no element takes is not evaluated, and has no say in the type.
+  taken <- list(if (any(test, na.rm = TRUE)) yes else NA, if (all(test, na.rm = TRUE)) NA else no)
+  if (!all(vapply(taken, is_operand, NA)) || any(lengths(taken) == 0L)) {
+    return(with_error_class("argument", on_host("ifelse", base::ifelse, test, taken[[1L]], taken[[2L]])))
+  }
+  run_now("ifelse", c(list(test), taken), 1L, length(test))
+}
+
+#' @param name String: `"pmin"` or `"pmax"`.
+#' @param operands List.
+#' @param sizes Numeric vector: their lengths.
+#' @param skips Logical scalar: `na.rm`.
+#' @param run A function.
+#' @noRd
+parallel_extreme <- function(name, operands, sizes, skips, run) {
+  size <- if (min(sizes) == 0) 0 else max(sizes)
+  if (size > 0 && any(size %% sizes != 0)) {
+    warn("recycling", "an argument will be fractionally recycled")
+  }
+  op <- if (skips) paste0(name, "_known") else name
+  result <- operands[[1L]]
+  for (operand in if (length(operands) == 1L) operands else operands[-1L]) {
+    result <- run(op, list(result, operand), 1L, size)
+  }
+  result
+}
+
+#' @param name String: `"pmin"` or `"pmax"`.
+#' @return Its device version.
+#' @noRd
+device_extreme <- function(name) {
+  function(..., na.rm = FALSE) { # nolint: object_name_linter.
+    operands <- list(...)
+    if (all(vapply(operands, is_operand, NA)) && is_flag(na.rm)) {
+      parallel_extreme(name, operands, lengths(operands), na.rm, run_now)
+    }
+  }
+}
+
+device_pmin <- device_extreme("pmin")
+device_pmax <- device_extreme("pmax")
+
+#' The distribution functions, with base R's arguments
+#' @param evaluate A function of the engine's name for one, and a list of its three operands.
+#' @return A named list of functions.
+#' @noRd
+distribution_functions <- function(evaluate) {
+  variant <- function(name, operands, lower, logs) {
+    if (is_flag(lower) && is_flag(logs)) {
+      evaluate(paste0(name, if (!lower) "_upper", if (logs) "_log"), operands)
+    }
+  }
+  # nolint start: object_name_linter.
+  list(
+    plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
+      variant("plogis", list(q, location, scale), lower.tail, log.p)
+    },
+    qlogis = function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
+      variant("qlogis", list(p, location, scale), lower.tail, log.p)
+    },
+    pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+      variant("pnorm", list(q, mean, sd), lower.tail, log.p)
+    },
+    qnorm = function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+      variant("qnorm", list(p, mean, sd), lower.tail, log.p)
+    },
+    dnorm = function(x, mean = 0, sd = 1, log = FALSE) variant("dnorm", list(x, mean, sd), TRUE, log)
+  )
+  # nolint end
+}
+
+#' The first of the longest operands gives the attributes
+#' @inheritParams run_now
+#' @inheritParams parallel_extreme
+#' @noRd
+run_distribution <- function(op, operands, sizes, run) {
+  if (min(sizes) == 0) {
+    return(run(op, operands, if (sizes[1L] == 0) 1L else 0L, 0))
+  }
+  run(op, operands, base::which.max(sizes), max(sizes))
+}
+
+distributions <- distribution_functions(function(op, operands) {
+  if (all(vapply(operands, is_operand, NA))) {
+    run_distribution(op, operands, lengths(operands), run_now)
+  }
+})

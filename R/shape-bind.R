@@ -1,0 +1,119 @@
+# c(), cbind() and rbind().
+
+# nolint start: object_name_linter. Base R names these arguments.
+
+#' @export
+c.GPUArray <- function(...) {
+  device_or_base("c", device_c, c, ...)
+}
+
+#' @param ...,recursive,use.names As for `c()`.
+#' @noRd
+device_c <- function(..., recursive = FALSE, use.names = TRUE) {
+  parts <- Filter(Negate(is.null), list(...))
+  if (!all(vapply(parts, is_operand, NA)) || !is_flag(use.names)) {
+    return(NULL)
+  }
+  values <- parts[[1L]]
+  if (length(parts) > 1L) {
+    values <- .Call(C_bind, "c", parts, as.double(lengths(parts)), 1)
+  }
+  part_names <- lapply(parts, names)
+  labels <- NULL
+  if (use.names && (!is.null(names(parts)) || any(lengths(part_names) > 0L))) {
+    # Base R makes the names, from stand-ins.
+    labels <- names(unlist(Map(stats::setNames, lapply(parts, seq_along), part_names)))
+  }
+  reshaped(values, names = labels)
+}
+
+#' @export
+cbind.GPUArray <- function(..., deparse.level = 1) {
+  bind(2L, labelled_parts(list(...), substitute(list(...)), deparse.level))
+}
+
+#' @export
+rbind.GPUArray <- function(..., deparse.level = 1) {
+  bind(1L, labelled_parts(list(...), substitute(list(...)), deparse.level))
+}
+
+# nolint end
+
+#' Name each vector as `cbind()` would name its column
+#' @param parts List.
+#' @param call The call to `list()` that has their expressions.
+#' @param level Number: `deparse.level`.
+#' @return A named list, with "" for no name.
+#' @noRd
+labelled_parts <- function(parts, call, level) {
+  labels <- names(parts) %||% character(length(parts))
+  for (i in seq_along(parts)) {
+    shown <- level == 2 || (level == 1 && is.name(call[[i + 1L]]))
+    if (shown && labels[i] == "" && length(dim(parts[[i]])) != 2L) {
+      labels[i] <- deparse(call[[i + 1L]], nlines = 1L, backtick = FALSE)
+    }
+  }
+  stats::setNames(parts, labels)
+}
+
+#' @param along Whole number: the axis that grows.
+#' @param parts The result of `labelled_parts()`.
+#' @noRd
+bind <- function(along, parts) {
+  name <- c("rbind", "cbind")[along]
+  device_bind(name, along, parts) %||% with_error_class("shape", {
+    do.call(name, c(lapply(parts, host_value, name), deparse.level = 0))
+  })
+}
+
+#' @param name String, for the trace.
+#' @inheritParams bind
+#' @noRd
+device_bind <- function(name, along, parts) {
+  parts <- Filter(Negate(is.null), parts)
+  if (!all(vapply(parts, is_operand, NA))) {
+    return(NULL)
+  }
+  across <- 3L - along
+  is_matrix <- lengths(lapply(parts, dim)) == 2L
+  extents <- vapply(parts[is_matrix], dim, integer(2L), USE.NAMES = FALSE)
+  sizes <- lengths(parts)[!is_matrix]
+  width <- if (any(is_matrix)) extents[across, 1L] else max(sizes)
+  # Base R has an error or a warning for each way of not fitting.
+  if (!is_count(width, 1) || any(extents[across, ] != width) || any(width %% sizes[sizes > 0] > 0)) {
+    return(NULL)
+  }
+  counts <- numeric(length(parts))
+  counts[is_matrix] <- extents[along, ]
+  counts[!is_matrix] <- sizes > 0
+  values <- if (along == 1L) {
+    .Call(C_bind, name, parts, counts, width)
+  } else {
+    .Call(C_bind, name, parts, counts * width, 1)
+  }
+  labels <- bound_names(parts, is_matrix, counts, along, width)
+  reshaped(values, dim = c(sum(counts), width)[c(along, across)], dimnames = labels)
+}
+
+#' @param is_matrix Logical vector.
+#' @param counts Numeric vector: the rows or columns that each part adds.
+#' @param width Number: the extent of the axis that does not grow.
+#' @inheritParams bind
+#' @return Dimnames or `NULL`.
+#' @noRd
+bound_names <- function(parts, is_matrix, counts, along, width) {
+  added <- vector("list", length(parts))
+  shared <- NULL
+  for (i in seq_along(parts)) {
+    if (is_matrix[i]) {
+      added[i] <- list(dimnames(parts[[i]])[[along]])
+      shared <- shared %||% dimnames(parts[[i]])[[3L - along]]
+    } else if (counts[i] > 0) {
+      added[i] <- list(if (names(parts)[i] != "") names(parts)[i])
+      shared <- shared %||% if (length(parts[[i]]) == width) names(parts[[i]])
+    }
+  }
+  unnamed <- lengths(added) == 0L
+  added[unnamed] <- lapply(counts[unnamed], character)
+  do.call(matrix_names, list(if (!all(unnamed)) unlist(added), shared)[c(along, 3L - along)])
+}

@@ -1,0 +1,35 @@
+# dist(). Its result has the class c("GPUArray", "dist"), so other packages' code takes it too.
+
+#' @param x,method,diag,upper,p As for `stats::dist()`.
+#' @noRd
+device_dist <- function(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
+  # In the order of src/shared/triangle.h.
+  metrics <- c("euclidean", "maximum", "manhattan", "canberra", "minkowski")
+  metric <- if (is.character(method) && length(method) == 1L) pmatch(method, metrics)
+  has_power <- is.numeric(p) && !is.object(p) && length(p) == 1L && is.finite(p) && p > 0
+  x <- if (holds_numbers(x) && is_count(NROW(x), 2) && length(dim(x)) <= 2L) as_columns(x)
+  if (!is_matrix_operand(x) || !is_count(metric) || !has_power) {
+    return(NULL)
+  }
+  reshaped(.Call(C_distances, x, nrow(x), metric, p),
+    Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = metrics[metric],
+    p = if (metrics[metric] == "minkowski") p, class = c("GPUArray", "dist")
+  )
+}
+
+#' @param x A GPUArray.
+#' @return Logical scalar: whether it holds the distances between some number of points.
+#' @noRd
+holds_distances <- function(x) {
+  size <- attr(x, "Size")
+  inherits(x, "dist") && is_resident(x) && is_count(size, 2) && length(x) == choose(size, 2)
+}
+
+#' @param x A GPUArray for which `holds_distances()`.
+#' @return A GPUArray matrix.
+#' @noRd
+distance_matrix <- function(x) {
+  size <- attr(x, "Size")
+  labels <- attr(x, "Labels") %||% seq_len(size)
+  reshaped(.Call(C_unpack, x, size), dim = c(size, size), dimnames = list(labels, labels))
+}

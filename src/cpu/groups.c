@@ -1,0 +1,93 @@
+// Counts and sums by group. Each part of the input has its own totals, which are then merged.
+#include <string.h>
+
+#include "cpu/cpu.h"
+
+// A part has at least this many elements, and several for each of its totals.
+#define LEAST_PART ((int64_t)1 << 16)
+#define ELEMENTS_FOR_TOTAL 8
+#define MOST_PARTS 64
+
+// From the shape alone, so that every thread count gives the same sums.
+static int64_t parts_for(int64_t length, int64_t groups) {
+  const int64_t part = ga_larger(LEAST_PART, ELEMENTS_FOR_TOTAL * groups);
+  return ga_larger(ga_smaller(length / part, MOST_PARTS), 1);
+}
+
+typedef struct {
+  const ga_reduction *plan;
+  ga_view x;
+  ga_view codes;
+  int64_t groups;
+  int64_t parts;
+  void *totals;
+} grouping;
+
+// ---- Counts ----
+
+static uint32_t count_parts(const void *argument, int64_t begin, int64_t end) {
+  const grouping *work = argument;
+  const int32_t *bins = work->codes.data;
+  const uint32_t groups = (uint32_t)work->groups;
+  for (int64_t part = begin; part < end; part++) {
+    int32_t *counts = (int32_t *)work->totals + work->groups * part;
+    memset(counts, 0, ga_bytes(GA_I32, work->groups));
+    const int64_t last = work->codes.length * (part + 1) / work->parts;
+    for (int64_t i = work->codes.length * part / work->parts; i < last; i++) {
+      const uint32_t bin = (uint32_t)bins[i] - 1;
+      if (bin < groups) {
+        counts[bin]++;
+      }
+    }
+  }
+  return 0;
+}
+
+ga_status ga_cpu_tabulate(ga_job *job, ga_view bins, ga_view result) {
+  grouping work = {.codes = bins, .groups = result.length, .totals = result.data};
+  work.parts = parts_for(bins.length, work.groups);
+  if (work.parts > 1) {
+    GA_TRY(ga_job_scratch(job, ga_bytes(GA_I32, work.groups * work.parts), &work.totals));
+  }
+  GA_TRY(ga_cpu_parallel(work.parts, 2 * bins.length / work.parts, count_parts, &work, NULL));
+  for (int64_t part = 0; work.parts > 1 && part < work.parts; part++) {
+    for (int64_t bin = 0; bin < work.groups; bin++) {
+      ((int32_t *)result.data)[bin] += ((const int32_t *)work.totals)[bin + work.groups * part];
+    }
+  }
+  return GA_OK;
+}
+
+// ---- Sums ----
+
+// An item is one part of one column.
+static uint32_t add_parts(const void *argument, int64_t begin, int64_t end) {
+  const grouping *work = argument;
+  const ga_reduction plan = *work->plan;
+  const int32_t *codes = work->codes.data;
+  for (int64_t item = begin; item < end; item++) {
+    const int64_t part = item / plan.outer;
+    const void *column = ga_element(work->x.data, work->x.dtype, item % plan.outer * plan.length);
+    ga_partial *sums = (ga_partial *)work->totals + work->groups * item;
+    for (int64_t group = 0; group < work->groups; group++) {
+      sums[group] = ga_partial_start(GA_ADDS);
+    }
+    const int64_t last = plan.length * (part + 1) / work->parts;
+    for (int64_t i = plan.length * part / work->parts; i < last; i++) {
+      if (codes[i] >= 1 && codes[i] <= work->groups) {
+        ga_partial_take(&sums[codes[i] - 1], GA_ADDS, &plan, ga_load(column, work->x.dtype, i), i);
+      }
+    }
+  }
+  return 0;
+}
+
+ga_status ga_cpu_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                            ga_view result) {
+  grouping work = {plan, x, codes, plan->inner, parts_for(plan->length, plan->inner), NULL};
+  GA_TRY(
+      ga_job_scratch(job, (size_t)(result.length * work.parts) * sizeof(ga_partial), &work.totals));
+  const int64_t cost = 4 * plan->length / work.parts;
+  GA_TRY(ga_cpu_parallel(plan->outer * work.parts, cost, add_parts, &work, NULL));
+  return ga_cpu_merge_partials(job, plan, work.totals, work.parts, result);
+}

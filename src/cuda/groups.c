@@ -1,0 +1,34 @@
+#include "cuda/gpu.h"
+
+// Elements for each thread that counts, to set against its block's work on the bins.
+#define COUNTED_SHARE 64
+
+ga_status ga_cuda_tabulate(ga_job *job, ga_view bins, ga_view result) {
+  const ga_kernel_file file = {job->device, "groups", GA_I32, 0};
+  void *arguments[] = {&bins.data, &bins.length, &result.length, &result.data};
+  const int64_t blocks = ga_blocks_for(ga_divide_up(bins.length, COUNTED_SHARE));
+  return ga_cuda_run(file, "tabulate", blocks, arguments, NULL);
+}
+
+// Atomic additions would not repeat bit for bit, so the rows are sorted by group first.
+ga_status ga_cuda_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                             ga_view result) {
+  const ga_kernel_file file = {job->device, "groups", x.dtype, 0};
+  int64_t groups = plan->inner;
+  ga_view order;
+  ga_view starts;
+  GA_TRY(ga_job_temporary(job, GA_I32, codes.length, &order));
+  GA_TRY(ga_job_temporary(job, GA_I32, groups + 1, &starts));
+  const ga_sorting by_code = {.missing_first = true, .gives_positions = true};
+  GA_TRY(ga_cuda_sort(job, by_code, codes, order));
+  void *to_search[] = {&codes.data, &order.data, &codes.length, &groups, &starts.data};
+  GA_TRY(ga_cuda_run(file, "find_starts", ga_blocks_for(starts.length), to_search, NULL));
+
+  int64_t parts = ga_cuda_parts(job->device, result.length, plan->length / groups, GA_WARP);
+  void *partials = NULL;
+  GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial), &partials));
+  void *to_add[] = {(void *)plan, &x.data, &order.data, &starts.data, &parts, &partials};
+  const int64_t blocks = ga_blocks_for(result.length * parts * GA_WARP);
+  GA_TRY(ga_cuda_run(file, "add_groups", blocks, to_add, NULL));
+  return ga_cuda_merge_partials(job, plan, partials, parts, result);
+}

@@ -1,0 +1,55 @@
+// Entry points for cumulative functions, sorting, groups and distances. R has checked their
+// arguments, and gives the flat results their shapes.
+#include "core/statistics.h"
+
+#include "r/glue.h"
+
+// `name` is "cum" and then a reducer's name.
+SEXP ga_call_scan(SEXP x, SEXP name, SEXP rows) {
+  ga_r_read_options();
+  const char *text = ga_r_lasting_text(name);
+  ga_reducer reducer = GA_SUM;
+  ga_r_check(ga_find_reducer(text + sizeof "cum" - 1, &reducer));
+  SEXP blank = PROTECT(ga_r_blank());
+  uint32_t flags = 0;
+  ga_r_check(ga_scan(text, reducer, ga_r_operand(x), (int64_t)Rf_asReal(rows),
+                     ga_r_blank_array(blank), &flags));
+  return ga_r_finish(blank, flags);
+}
+
+SEXP ga_call_sort(SEXP x, SEXP decreasing, SEXP missing_first, SEXP gives_positions) {
+  ga_r_read_options();
+  const ga_sorting sorting = {Rf_asLogical(decreasing), Rf_asLogical(missing_first),
+                              Rf_asLogical(gives_positions)};
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_sort(sorting, ga_r_operand(x), ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
+
+SEXP ga_call_tabulate(SEXP bins, SEXP count) {
+  ga_r_read_options();
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_tabulate(ga_r_operand(bins), Rf_asInteger(count), ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
+
+SEXP ga_call_group_sums(SEXP x, SEXP codes, SEXP groups, SEXP na_rm) {
+  ga_r_read_options();
+  const bool skip_missing = ga_r_flag(na_rm, "na.rm");
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_group_sums(ga_r_operand(x), ga_r_operand(codes), Rf_asInteger(groups), skip_missing,
+                           ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
+
+// `metric` counts from 1.
+SEXP ga_call_distances(SEXP x, SEXP rows, SEXP metric, SEXP power) {
+  ga_r_read_options();
+  const ga_distances distances = {.rows = Rf_asInteger(rows),
+                                  .columns = XLENGTH(x) / Rf_asInteger(rows),
+                                  .power = Rf_asReal(power),
+                                  .metric = (ga_metric)(Rf_asInteger(metric) - 1)};
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_measure_distances(distances, ga_r_operand(x), ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
