@@ -1,6 +1,7 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
-#   Rscript tools/benchmark_peers.R [--backend=cpu|cuda] [--runs=15] [--scale=1]
+#   Rscript tools/benchmark_peers.R [--backend=cpu|cuda] [--cases=all|operations|workloads]
+#     [--runs=15] [--scale=1]
 #
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
@@ -11,7 +12,9 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
   source(file)
 }
 
-flags <- parse_flags(list(backend = "cpu", runs = "15", scale = "1"))
+flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1"))
+cases <- match.arg(flags$cases, c("all", "operations", "workloads"))
+on_cpu <- match.arg(flags$backend, c("cpu", "cuda")) == "cpu"
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
 gpu_options(backend = flags$backend, threads = 2, fallback = "error")
@@ -20,12 +23,13 @@ cat("```\n")
 gpu_info()
 cat("```\n")
 
-if (flags$backend == "cpu") {
+if (cases != "workloads" && on_cpu) {
   report("CPU backend, 2 threads; the peer is base R", rbind(
     cpu_arrays(runs, scale), cpu_products(runs, scale), cpu_updates(runs, scale),
     small_operations(runs, ceiling(2e4 * scale), target = 8, waiting = TRUE), temporaries(scale)
   ))
-} else {
+  report("Masks on plain values; the peer is the original", mask_costs(runs, ceiling(5000 * scale)))
+} else if (cases != "workloads") {
   elements <- 1000 * ceiling(2e5 * scale)
   order <- ceiling(8192 * sqrt(scale))
   batch <- if (simulating()) 1 else 10
@@ -33,5 +37,13 @@ if (flags$backend == "cpu") {
   report("CUDA backend; the peer is CuPy, where installed", rbind(
     gpu_bandwidth(runs, batch, elements, peers), gpu_products(runs, batch, order, peers),
     small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE)
+  ))
+}
+if (cases != "operations") {
+  scripts <- file.path(dirname(script), "..", "tests", "testthat", "fixtures", "workloads.R")
+  size <- if (on_cpu) scale else 10 * scale
+  report(paste0("Scripts at scale ", size, "; the peer is base R"), workload_rows(
+    scripts, min(runs, 5), size,
+    least = if (on_cpu) 0.9 else NA, mean_target = if (on_cpu) 2 else 30
   ))
 }

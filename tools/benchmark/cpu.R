@@ -21,15 +21,21 @@ cpu_arrays <- function(runs, scale) {
   m <- matrix(a, shape[1])
   positions <- sample.int(n)
   x <- lapply(list(a = a, b = b, m = m, positions = positions), gpu_array)
+  bump <- function(a, b) exp(-a * a / 2) * b + 1
+  fused <- gpu_kernel(bump)
   versus <- function(...) versus_base(..., runs = runs)
   rbind(
     versus("`a + b`", function() x$a + x$b, function() a + b, 5),
     versus("`exp(a)`", function() exp(x$a), function() exp(a), 7),
+    versus("`exp(-a * a / 2) * b + 1`, fused", function() fused(x$a, x$b), function() bump(a, b), 7),
     versus("`sum(a)`", function() sum(x$a), function() sum(a), 4.5),
     versus("`max(a)`", function() max(x$a), function() max(a), 2.5),
-    versus("`gpu_argmax(a)`", function() gpu_argmax(x$a), function() which.max(a), 2),
-    versus("row sums", function() gpu_sum(x$m, 2), function() rowSums(m), 6),
-    versus("column sums", function() gpu_sum(x$m, 1), function() colSums(m), 5),
+    versus("`which.max(a)`", function() which.max(x$a), function() which.max(a), 2),
+    versus("`rowSums(m)`", function() rowSums(x$m), function() rowSums(m), 6),
+    versus("`colSums(m)`", function() colSums(x$m), function() colSums(m), 5),
+    versus("`cumsum(a)`", function() cumsum(x$a), function() cumsum(a), 6),
+    versus("`sort(a)`", function() sort(x$a), function() sort(a), 8),
+    versus("`order(a)`", function() order(x$a), function() order(a), NA),
     versus("`t(m)`", function() t(x$m), function() t(m), 8),
     versus("random gather", function() x$a[x$positions], function() a[positions], 2.5),
     versus("`a[a > 0]`", function() x$a[x$a > 0], function() a[a > 0], NA),
@@ -85,14 +91,17 @@ cpu_updates <- function(runs, scale) {
 #' @param waiting Logical scalar: whether the target covers operations that wait for a value.
 small_operations <- function(runs, batch, target, waiting) {
   x <- gpu_array(matrix(1:16 / 2, 4))
+  fused <- gpu_kernel(function(a, b) exp(-a * a / 2) * b + 1)
   calls <- list(
     "`x + x`" = function() x + x, "`exp(x)`" = function() exp(x),
     "`gpu_sum(x)`" = function() gpu_sum(x), "`x %*% x`" = function() x %*% x,
-    "`x[, 2]`" = function() x[, 2], "`sum(x)`" = function() sum(x)
+    "`x[, 2]`" = function() x[, 2], "`sum(x)`" = function() sum(x),
+    "a kernel of 6 steps" = function() fused(x, x)
   )
   times <- alternating_medians(calls, runs, batch)
-  targets <- ifelse(names(calls) == "`sum(x)`" & !waiting, NA, target)
-  result_row(paste(names(calls), "of 16"), times, NA, times * 1e6, targets, "us", at_most = TRUE)
+  exempt <- c("a kernel of 6 steps", if (!waiting) "`sum(x)`")
+  targets <- ifelse(names(calls) %in% exempt, NA, target)
+  result_row(paste(names(calls), "on 16 elements"), times, NA, times * 1e6, targets, "us", at_most = TRUE)
 }
 
 #' Peak memory of a loop of dead temporaries, in a new process

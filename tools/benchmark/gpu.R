@@ -14,6 +14,7 @@ gpu_bandwidth <- function(runs, batch, elements, peers) {
   b <- gpu_rand(elements)
   single <- gpu_cast(a, "f32")
   m <- gpu_rand(c(1000, elements / 1000))
+  fused <- gpu_kernel(function(a, b) exp(-a * a / 2) * b + 1)
   # Each case has the bytes that it must read and write for each element.
   cases <- list(
     add = list("`a + b`", 24, function() a + b),
@@ -24,12 +25,15 @@ gpu_bandwidth <- function(runs, batch, elements, peers) {
     max = list("`gpu_max(a)`", 8, function() gpu_max(a)),
     row_sums = list("row sums", 8, function() gpu_sum(m, 2)),
     column_sums = list("column sums", 8, function() gpu_sum(m, 1)),
-    transpose = list("`t(m)`", 16, function() t(m))
+    fused = list("`exp(-a * a / 2) * b + 1`, fused", 24, function() fused(a, b)),
+    transpose = list("`t(m)`", 16, function() t(m)),
+    cumsum = list("`cumsum(a)`", 16, function() cumsum(a)),
+    sort = list("`sort(a)`", 16, function() sort(a))
   )
   times <- alternating_medians(lapply(cases, `[[`, 3), runs, batch)
   copy_rate <- 16 / peers[["copy"]]
   share <- 100 * vapply(cases, `[[`, 0, 2) / times / copy_rate
-  targets <- ifelse(names(cases) == "transpose", NA, 85)
+  targets <- ifelse(names(cases) %in% c("transpose", "cumsum", "sort"), NA, 85)
   rbind(
     result_row("device copy", NA, peers[["copy"]], copy_rate * elements / 1e9, NA, "GB/s"),
     result_row(vapply(cases, `[[`, "", 1), times, peers[names(cases)], share, targets, "% of copy")

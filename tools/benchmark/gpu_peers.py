@@ -67,6 +67,9 @@ def cupy_seconds(elements: int, order: int) -> dict[str, float]:
         "row_sums": lambda: m.sum(axis=1),
         "column_sums": lambda: m.sum(axis=0),
         "transpose": lambda: cupy.asfortranarray(m.T),
+        "fused": lambda: cupy.exp(-a * a / 2) * b + 1,
+        "cumsum": a.cumsum,
+        "sort": lambda: cupy.sort(a),
         "matmul_f64": lambda: x @ y,
         "matmul_f32": lambda: x32 @ y32,
     }

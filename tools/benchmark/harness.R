@@ -32,15 +32,14 @@ seconds_per_call <- function(fn, batch = 1) {
 
 #' Time functions in turn, so that the machine's drift falls on all alike
 #' @param functions Named list of functions of no arguments.
-#' @param runs,batch Whole numbers.
+#' @param runs,batch,warm_up Whole numbers.
 #' @return Named double vector: the median seconds of each.
-alternating_medians <- function(functions, runs, batch = 1) {
-  warm_up <- 2
+alternating_medians <- function(functions, runs, batch = 1, warm_up = 2) {
   times <- vapply(seq_len(runs + warm_up), function(run) {
     vapply(functions, seconds_per_call, 0, batch)
   }, numeric(length(functions)))
   times <- matrix(times, length(functions), dimnames = list(names(functions)))
-  apply(times[, -seq_len(warm_up), drop = FALSE], 1, median)
+  apply(times[, warm_up + seq_len(runs), drop = FALSE], 1, median)
 }
 
 #' One row of a report
