@@ -51,6 +51,15 @@ is_count <- function(x, least = 0) {
   length(x) == 1L && are_counts(x, least)
 }
 
+#' @param x Any object.
+#' @param choices Character vector.
+#' @return The choice that `x` names or begins, or `NULL`.
+#' @noRd
+chosen_from <- function(x, choices) {
+  place <- if (is.character(x) && length(x) == 1L) pmatch(x, choices)
+  if (is_count(place)) choices[place]
+}
+
 #' The same elements with only the given attributes. Nothing is copied on the device.
 #' @param x A GPUArray or host numbers.
 #' @param ... Attributes, by name. `NULL` sets none.

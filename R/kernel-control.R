@@ -111,8 +111,10 @@ kernel_for <- function(loop, range, frame = parent.frame()) {
   range <- on_the_host(range)
   started <- tracing$serial
   for (round in seq_along(range)) {
-    fusable <- round <= fusing_attempts && round < length(range)
+    fusable <- round <= fusing_attempts && round < length(range) &&
+      !loop$variable %in% loop$assigned
     if (fusable && try_fused(loop, frame, fuse_rounds(loop, range, round, frame))) {
+      frame[[loop$variable]] <- range[[length(range)]]
       break
     }
     frame[[loop$variable]] <- range[[round]]
@@ -121,9 +123,6 @@ kernel_for <- function(loop, range, frame = parent.frame()) {
       settle_variables(loop$assigned, frame)
       started <- tracing$serial
     }
-  }
-  if (length(range) > 0L) {
-    frame[[loop$variable]] <- range[[length(range)]]
   }
   NULL
 }
@@ -195,7 +194,7 @@ same_outline <- function(a, b) {
 #' @return Logical scalar: whether that was possible, and worthwhile.
 #' @noRd
 fuse_rounds <- function(loop, range, first, frame) {
-  names <- setdiff(loop$assigned, loop$variable)
+  names <- loop$assigned
   variables <- lapply(snapshot(names, frame), new_variable)
   # R is quicker than the device at a loop over host scalars.
   if (length(variables) < length(names) || all_scalars(lapply(variables, function(v) v$value$like))) {

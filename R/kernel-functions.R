@@ -136,7 +136,7 @@ kernel_flag <- function(x) {
 kernel_ifelse <- function(test, yes, no) {
   if (all_scalars(list(test)) && !is.na(test)) {
     chosen <- if (test) yes else no
-    return(if (is_marked(chosen, "each")) chosen else element_of(chosen, 1L))
+    return(if (is_marked(chosen, "each")) chosen else reshaped(element_of(chosen, 1L)))
   }
   if (is_marked(test, "each")) {
     # On one number, R evaluates only the branch that it takes.

@@ -119,10 +119,11 @@ device_qr_solve <- function(a, b = identity_like(a, nrow(a)),
   both <- .Call(C_bind, "qr.solve", list(a, b), as.double(c(length(a), length(b))), 1)
   factors <- reshaped(.Call(C_factor, reshaped(both, dim = extents), "qr", "N"), dim = extents)
   r <- leading_square(factors, size)
-  # Base R's test of rank: what is left of a column, against its length at the start.
-  largest <- pmax(gpu_max(abs(a), 1L, keepdims = TRUE), 2^-126)
+  # Base R's test of rank: what is left of a column, against its length at the start. That is
+  # scaled against overflow, which makes it NaN for a column of zeros.
+  largest <- gpu_max(abs(a), 1L, keepdims = TRUE)
   norms <- gpu_read(largest) * sqrt(gpu_read(colSums((a / largest)^2)))
-  if (any(norms == 0 | abs(read_diagonal(r)) < tol * norms)) {
+  if (anyNA(norms) || any(abs(read_diagonal(r)) < tol * norms)) {
     abort("singular", "singular matrix 'a' in solve")
   }
   sides <- factors[seq_len(size), -seq_len(size), drop = FALSE]

@@ -5,14 +5,12 @@
 #'   rowSums, solve, which)
 NULL
 
-suppressMessages(lapply(
-  c(
-    "all.equal", "chol2inv", "colMeans", "colSums", "diag", "drop", "norm", "rowMeans", "rowSums",
-    "solve", "which"
-  ),
-  setGeneric,
-  where = topenv()
-))
+# With the number of leading arguments that each dispatches on.
+shared_generics <- c(
+  all.equal = 2L, chol2inv = 1L, colMeans = 1L, colSums = 1L, diag = 1L, drop = 1L, norm = 2L,
+  rowMeans = 1L, rowSums = 1L, solve = 2L, which = 1L
+)
+suppressMessages(lapply(names(shared_generics), setGeneric, where = topenv()))
 
 # nolint start: object_name_linter. Base R names these arguments.
 
@@ -64,4 +62,30 @@ setMethod("solve", c("matrix", "GPUArray"), function(a, b, ...) solve.GPUArray(a
 
 setMethod("all.equal", c("ANY", "GPUArray"), function(target, current, ...) {
   all.equal.GPUArray(target, current, ...)
+})
+
+#' Make a generic evaluate its arguments before it dispatches
+#'
+#' S4 dispatch turns any error in an argument into a plain one with a longer message, so that
+#' `tryCatch(diag(f()), my_class = )` would stop working. This is a load action, since loading
+#' replaces each generic by the one that all packages share.
+#' @param name String.
+#' @param count Whole number: how many leading arguments it dispatches on.
+#' @noRd
+keep_argument_errors <- function(name, count) {
+  generic <- get(name, topenv())
+  forcing <- lapply(names(formals(generic))[seq_len(count)], function(argument) {
+    bquote(if (!missing(.(as.name(argument)))) .(as.name(argument)))
+  })
+  code <- as.call(c(as.name("{"), forcing, body(generic)))
+  eager <- as.function(c(formals(generic), code), environment(generic))
+  attributes(eager) <- attributes(generic)
+  assign(name, asS4(eager), topenv())
+}
+
+if (getRversion() < "4.4.0") {
+  shared_generics <- c(shared_generics, crossprod = 2L, tcrossprod = 2L)
+}
+methods::setLoadAction(function(ns) {
+  Map(keep_argument_errors, names(shared_generics), shared_generics)
 })

@@ -2,10 +2,11 @@
 
 #' Base R's functions, on the device
 #'
-#' These functions are not generic in base R, so attaching gpuarray masks them. Given a GPUArray
-#' they run on its device, with base R's results, names and errors. Given anything else they call
-#' the original, for about a microsecond. Those that Matrix masks too are S4 generics that share its
-#' methods, so the order of attaching does not matter.
+#' Base R has no method, or none for every argument, to give these functions, so attaching gpuarray
+#' masks them. Given a GPUArray they run on its device, with base R's results, names and errors.
+#' Given anything else they call the original, at a cost of a few microseconds at most. Those that
+#' Matrix masks too are S4 generics that share its methods, so the order of attaching does not
+#' matter.
 #'
 #' Arguments that the device version does not handle go to base R, which [gpu_trace()] shows as a
 #' `host_read`. So does code in other packages that calls the original.
@@ -34,6 +35,18 @@
 NULL
 
 # ---- Shape and selection ----
+
+# Base R looks only at the first argument for a method, so c(0, x) would download `x`.
+#' @rdname masks
+#' @export
+c <- function(...) {
+  for (part in list(...)) {
+    if (is.object(part) && inherits(part, "GPUArray")) {
+      return(c.GPUArray(...))
+    }
+  }
+  base::c(...)
+}
 
 #' @rdname masks
 #' @export
@@ -152,6 +165,15 @@ tabulate <- function(bin, ...) {
 #' @export
 order <- function(...) {
   if (any_array(...)) device_or_base("order", device_order, base::order, ...) else base::order(...)
+}
+
+#' @rdname masks
+#' @export
+rank <- function(x, ...) {
+  if (!inherits(x, "GPUArray")) {
+    return(base::rank(x, ...))
+  }
+  device_or_base("rank", device_rank, base::rank, x, ...)
 }
 
 #' @rdname masks
@@ -302,7 +324,7 @@ eigen <- function(x, ...) {
 #' @noRd
 any_array <- function(...) {
   for (argument in list_subscripts(...)) {
-    if (inherits(argument, "GPUArray")) {
+    if (is.object(argument) && inherits(argument, "GPUArray")) {
       return(TRUE)
     }
   }

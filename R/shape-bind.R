@@ -2,9 +2,9 @@
 
 # nolint start: object_name_linter. Base R names these arguments.
 
-#' @export
+#' @rawNamespace S3method(base::c, GPUArray)
 c.GPUArray <- function(...) {
-  device_or_base("c", device_c, c, ...)
+  device_or_base("c", device_c, base::c, ...)
 }
 
 #' @param ...,recursive,use.names As for `c()`.

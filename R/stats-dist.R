@@ -5,15 +5,15 @@
 device_dist <- function(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
   # In the order of src/shared/triangle.h.
   metrics <- c("euclidean", "maximum", "manhattan", "canberra", "minkowski")
-  metric <- if (is.character(method) && length(method) == 1L) pmatch(method, metrics)
+  metric <- chosen_from(method, metrics)
   has_power <- is.numeric(p) && !is.object(p) && length(p) == 1L && is.finite(p) && p > 0
   x <- if (holds_numbers(x) && is_count(NROW(x), 2) && length(dim(x)) <= 2L) as_columns(x)
-  if (!is_matrix_operand(x) || !is_count(metric) || !has_power) {
+  if (!is_matrix_operand(x) || is.null(metric) || !has_power) {
     return(NULL)
   }
-  reshaped(.Call(C_distances, x, nrow(x), metric, p),
-    Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = metrics[metric],
-    p = if (metrics[metric] == "minkowski") p, class = c("GPUArray", "dist")
+  reshaped(.Call(C_distances, x, nrow(x), match(metric, metrics), p),
+    Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = metric,
+    p = if (metric == "minkowski") p, class = c("GPUArray", "dist")
   )
 }
 

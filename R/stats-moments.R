@@ -32,7 +32,7 @@ device_cor <- function(x, y, use = "everything", method = "pearson") {
 #' @inheritParams device_cov
 #' @noRd
 is_pearson <- function(x, y, method) {
-  (is.matrix(x) || !is.null(y)) && is.character(method) && identical(pmatch(method, "pearson"), 1L)
+  (is.matrix(x) || !is.null(y)) && !is.null(chosen_from(method, "pearson"))
 }
 
 #' @inheritParams device_cov
@@ -63,17 +63,17 @@ comoments <- function(x, y, use, correlates) {
 #' @noRd
 usable_rows <- function(sets, use) {
   uses <- c("everything", "complete.obs", "na.or.complete", "all.obs", "pairwise.complete.obs")
-  use <- if (is.character(use) && length(use) == 1L) pmatch(use, uses)
-  if (!is_count(use)) {
+  use <- chosen_from(use, uses)
+  if (is.null(use)) {
     return(NULL)
   }
-  incomplete <- if (use > 1L) Filter(anyNA, sets)
+  incomplete <- if (use != "everything") Filter(anyNA, sets)
   if (length(incomplete) == 0L) {
     return(sets)
   }
-  if (use <= 3L) {
+  if (use %in% c("complete.obs", "na.or.complete")) {
     complete <- Reduce(`+`, lapply(incomplete, function(set) gpu_sum(is.na(set), 2L))) == 0L
-    lapply(sets, `[.GPUArray`, complete, TRUE, drop = FALSE)
+    lapply(sets, function(set) `[.GPUArray`(set, complete, , drop = FALSE))
   }
 }
 
@@ -131,8 +131,10 @@ matrix_comoments <- function(sets, correlates) {
   } else {
     values <- values / (nrow(sets[[1L]]) - 1)
   }
-  if (any(unlist(undefined))) {
+  if (any(undefined[[1L]])) {
     values[undefined[[1L]], ] <- NA
+  }
+  if (any(undefined[[length(sets)]])) {
     values[, undefined[[length(sets)]]] <- NA
   }
   if (correlates && alone) {

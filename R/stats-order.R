@@ -75,6 +75,30 @@ ordering <- function(keys, decreasing, na.last) {
   positions[!Reduce(`|`, lapply(incomplete, is.na))[positions]]
 }
 
+#' @param x,na.last,ties.method As for `base::rank()`.
+#' @noRd
+device_rank <- function(x, na.last = TRUE, ties.method = "average") {
+  ties <- chosen_from(ties.method, c("average", "first", "min", "max"))
+  size <- length(x)
+  if (!is_sortable(x) || size < 2L || is.null(ties) || !is_flag(na.last) || anyNA(x)) {
+    return(NULL)
+  }
+  rising <- .Call(C_sort, x, FALSE, FALSE, TRUE)
+  sorted <- reshaped(x)[rising]
+  # Number the runs of equal values. A run's ranks end at the count of values up to it.
+  runs <- cumsum(c(TRUE, sorted[-1L] != sorted[-size]))
+  counts <- tabulate(runs)
+  last <- cumsum(counts)
+  ranks <- rising
+  ranks[rising] <- switch(ties,
+    average = (last - (counts - 1L) / 2)[runs],
+    first = cumsum(rising > 0L),
+    min = (last - counts + 1L)[runs],
+    max = last[runs]
+  )
+  reshaped(ranks, names = names(x), family = "sort")
+}
+
 #' @importFrom stats median
 #' @export
 median.GPUArray <- function(x, na.rm = FALSE, ...) {
@@ -132,10 +156,13 @@ device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = T
   ends <- base::matrix(gpu_read(sorted[ranks]), ncol = 2L)
   values <- base::ifelse(place$weight == 1, ends[, 2L], ends[, 1L])
   between <- place$weight > 0 & place$weight < 1 & ends[, 1L] != ends[, 2L]
-  if (any(between) || type == 7) {
+  if (any(between)) {
     values[between] <- ((1 - place$weight) * ends[, 1L] + place$weight * ends[, 2L])[between]
   }
-  stats::setNames(values, base::names(quantile(0, probs, names = names, digits = digits)))
+  # Base R's answer for one element has the names, and the type that this version of R gives.
+  result <- quantile(ends[1L], probs, names = names, type = type, digits = digits)
+  result[] <- values
+  result
 }
 
 # nolint end
@@ -150,8 +177,9 @@ quantile_places <- function(probs, size, type) {
   stretch <- if (type <= 4) size else size + 1 - alpha - alpha
   place <- alpha + probs * stretch
   fuzz <- if (type == 7) 0 else 4 * .Machine$double.eps
-  # Before 4.4, R allowed for rounding in the place only where it interpolates.
-  lenient <- if (getRversion() >= "4.4.0") place * (1 + fuzz) else place + fuzz * (type > 3)
+  # Until it had the argument, R allowed for rounding in the place only where it interpolates.
+  has_fuzz <- "fuzz" %in% names(formals(utils::getS3method("quantile", "default")))
+  lenient <- if (has_fuzz) place * (1 + fuzz) else place + fuzz * (type > 3)
   below <- floor(lenient)
   past <- place - below
   weight <- switch(min(type, 4),

@@ -25,6 +25,7 @@
 \alias{norm,ANY,missing-method}
 \alias{solve,matrix,GPUArray-method}
 \alias{which,GPUArray-method}
+\alias{c}
 \alias{matrix}
 \alias{array}
 \alias{outer}
@@ -39,6 +40,7 @@
 \alias{max.col}
 \alias{tabulate}
 \alias{order}
+\alias{rank}
 \alias{var}
 \alias{sd}
 \alias{cov}
@@ -56,6 +58,8 @@
 \alias{eigen}
 \title{Base R's functions, on the device}
 \usage{
+c(...)
+
 matrix(data = NA, ...)
 
 array(data = NA, ...)
@@ -83,6 +87,8 @@ max.col(m, ...)
 tabulate(bin, ...)
 
 order(...)
+
+rank(x, ...)
 
 var(x, y = NULL, ...)
 
@@ -121,10 +127,11 @@ eigen(x, ...)
 As in base R, with GPUArrays for arrays.
 }
 \description{
-These functions are not generic in base R, so attaching gpuarray masks them. Given a GPUArray
-they run on its device, with base R's results, names and errors. Given anything else they call
-the original, for about a microsecond. Those that Matrix masks too are S4 generics that share its
-methods, so the order of attaching does not matter.
+Base R has no method, or none for every argument, to give these functions, so attaching gpuarray
+masks them. Given a GPUArray they run on its device, with base R's results, names and errors.
+Given anything else they call the original, at a cost of a few microseconds at most. Those that
+Matrix masks too are S4 generics that share its methods, so the order of attaching does not
+matter.
 }
 \details{
 Arguments that the device version does not handle go to base R, which \code{\link[=gpu_trace]{gpu_trace()}} shows as a

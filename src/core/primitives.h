@@ -127,9 +127,9 @@
   GA_IN_BOTH_FLOATS(X, atan, 1, GA_FLAG_NONE, 32)                                                  \
   GA_IN_BOTH_FLOATS(X, cosh, 1, GA_FLAG_NONE, 32)                                                  \
   GA_IN_BOTH_FLOATS(X, sinh, 1, GA_FLAG_NONE, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, tanh, 1, GA_FLAG_NONE, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, tanh, 1, GA_FLAG_NONE, 6)                                                   \
   GA_IN_BOTH_FLOATS(X, asinh, 1, GA_FLAG_NONE, 32)                                                 \
-  GA_IN_BOTH_FLOATS(X, log1p, 1, GA_FLAG_NAN, 32)                                                  \
+  GA_IN_BOTH_FLOATS(X, log1p, 1, GA_FLAG_NAN, 6)                                                   \
   GA_IN_BOTH_FLOATS(X, log2, 1, GA_FLAG_NAN, 32)                                                   \
   GA_IN_BOTH_FLOATS(X, log10, 1, GA_FLAG_NAN, 32)                                                  \
   GA_IN_BOTH_FLOATS(X, cos, 1, GA_FLAG_NAN, 32)                                                    \

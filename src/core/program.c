@@ -1,5 +1,6 @@
 #include "core/program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "shared/casts.h"
@@ -117,8 +118,15 @@ static ga_dtype operand_dtype(const ga_program *program, ga_op op, const int *op
   }
 }
 
-static bool is_two(const ga_node *node) {
-  return node->kind == GA_CONSTANT && ga_load(&node->constant, node->dtype, 0) == 2;
+// NaN for a node that is not a constant.
+static double constant_of(const ga_node *node) {
+  return node->kind == GA_CONSTANT ? ga_load(&node->constant, node->dtype, 0) : GA_NAN;
+}
+
+// Whether dividing by `x` is exactly multiplying by its reciprocal, even in f32.
+static bool is_modest_power_of_two(double x) {
+  int exponent = 0;
+  return ga_is_finite(x) && fabs(frexp(x, &exponent)) == 0.5 && abs(exponent) < 100;
 }
 
 int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard) {
@@ -129,10 +137,12 @@ int ga_program_apply(ga_program *program, ga_op op, const int *operands, int gua
   }
   const ga_dtype dtype = operand_dtype(program, op, operands);
   int taken[GA_MAX_ARITY] = {0};
-  if (op == GA_OP_power && is_two(&program->nodes[operands[1]])) {
-    // The commonest power by far, and as a product it vectorises.
+  // The commonest power and the commonest divisions, as products, which are several times quicker.
+  const double second = ga_ops[op].arity == 2 ? constant_of(&program->nodes[operands[1]]) : GA_NAN;
+  const bool squares = op == GA_OP_power && second == 2;
+  if (squares || (op == GA_OP_divide && is_modest_power_of_two(second))) {
     taken[0] = ga_program_cast(program, operands[0], dtype);
-    taken[1] = taken[0];
+    taken[1] = squares ? taken[0] : ga_program_constant(program, 1 / second, dtype);
     return add_rule(program, lookup[GA_OP_multiply][dtype], taken, guard);
   }
   const ga_dtype working = lookup[op][dtype] == GA_NO_PRIMITIVE ? GA_F64 : dtype;

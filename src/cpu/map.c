@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define TILE 256
+#define CACHE_LINE 64
+#define MOST_PREFETCHED 8
 
 // A fused reduction takes its elements this many at a time, from the second-level cache.
 #define REDUCED_PART 8192
@@ -16,6 +18,8 @@ typedef struct {
   const ga_program *program;
   int tile_count;
   int64_t cost;
+  int streamed[MOST_PREFETCHED]; // inputs to prefetch
+  int streamed_count;
   bool uniform[GA_MAX_NODES]; // whether a node has one value for every element
   int16_t tile_of[GA_MAX_NODES];
 } schedule;
@@ -68,7 +72,19 @@ static bool is_uniform(const schedule *plan, const ga_node *node) {
   return uniform;
 }
 
-static void make_schedule(const ga_program *program, schedule *plan) {
+// A program that only moves memory needs no help, and a loop's time is not spent waiting for it.
+static void choose_prefetches(schedule *plan, int64_t length) {
+  const bool helps = plan->cost > 1 && plan->cost < 64 && length > 64 * TILE;
+  plan->streamed_count = 0;
+  for (int n = 0; helps && n < plan->program->count && plan->streamed_count < MOST_PREFETCHED;
+       n++) {
+    if (plan->program->nodes[n].kind == GA_INPUT && !plan->program->nodes[n].layout) {
+      plan->streamed[plan->streamed_count++] = n;
+    }
+  }
+}
+
+static void make_schedule(const ga_program *program, int64_t length, schedule *plan) {
   plan->program = program;
   double cost = 1;
   double trips = 1;
@@ -84,6 +100,7 @@ static void make_schedule(const ga_program *program, schedule *plan) {
   }
   plan->cost = (int64_t)fmin(fmax(cost - 1, 1), 0x1p30);
   assign_tiles(plan);
+  choose_prefetches(plan, length);
 }
 
 // ---- One node on one tile ----
@@ -183,6 +200,19 @@ static uint32_t evaluate(const ga_node *nodes, int n, const void **values, void 
 
 // ---- The whole program ----
 
+// Asks for share `n` of the next tile of each input. Memory would otherwise sit idle while a long
+// program works in the cache.
+static void prefetch_inputs(const schedule *plan, int n, int64_t next) {
+  for (int i = 0; i < plan->streamed_count; i++) {
+    const ga_node *input = &plan->program->nodes[plan->streamed[i]];
+    const char *bytes = ga_element(input->data, input->dtype, next);
+    const int lines = (int)ga_bytes(input->dtype, TILE) / CACHE_LINE;
+    for (int line = n; line < lines; line += plan->program->count) {
+      __builtin_prefetch(bytes + line * CACHE_LINE);
+    }
+  }
+}
+
 // Writes the elements from `begin` up to `end` to the start of `to`.
 static uint32_t run_program(const schedule *plan, int64_t begin, int64_t end, void *to,
                             bool streams) {
@@ -199,6 +229,7 @@ static uint32_t run_program(const schedule *plan, int64_t begin, int64_t end, vo
     const int count = (int)ga_smaller(TILE, end - start);
     void *out = ga_element(to, dtype, start - begin);
     for (int n = 0; n <= last; n++) {
+      prefetch_inputs(plan, n, start + TILE);
       if (nodes[n].kind == GA_END) {
         const int loop = nodes[n].operands[0];
         trips[loop] = (trips[loop] + 1) % nodes[loop].count;
@@ -236,7 +267,7 @@ static uint32_t map_tiles(const void *argument, int64_t begin, int64_t end) {
 ga_status ga_cpu_map(ga_job *job, const ga_program *program, ga_view result) {
   mapping work;
   work.result = result;
-  make_schedule(program, &work.plan);
+  make_schedule(program, result.length, &work.plan);
   return ga_cpu_parallel(ga_divide_up(result.length, TILE), work.plan.cost * TILE, map_tiles, &work,
                          &job->flags);
 }
@@ -267,7 +298,7 @@ ga_status ga_cpu_map_reduce(ga_job *job, const ga_program *program, const ga_red
   void *partials = NULL;
   GA_TRY(ga_job_scratch(job, (size_t)parts * sizeof(ga_partial), &partials));
   reducing work = {.reduction = plan, .partials = partials};
-  make_schedule(program, &work.plan);
+  make_schedule(program, plan->length, &work.plan);
   const int64_t cost = (work.plan.cost + 1) * REDUCED_PART;
   GA_TRY(ga_cpu_parallel(parts, cost, reduce_parts, &work, &job->flags));
   return ga_cpu_merge_partials(job, plan, partials, parts, result);

@@ -2,10 +2,16 @@
 // part, and a second runs through the parts side by side.
 #include "shared/scan.h"
 
+#include <string.h>
+
 #include "cpu/cpu.h"
 
-#define PART ((int64_t)1 << 15)
-#define TILE 512
+#define PART ((int64_t)1 << 13)
+#define TILE 256
+
+// Each addition waits for the one before, so this many parts are summed in the lanes of a vector.
+#define LANES 4
+
 #define ELEMENT_COST 4
 
 typedef struct {
@@ -34,33 +40,39 @@ static uint32_t total_parts(const void *argument, int64_t begin, int64_t end) {
   return 0;
 }
 
-// A sum of ordinary doubles. Only the two running totals wait on the element before; what each
-// addition lost is found in between by a vector loop. False if the shared rule must redo the tile.
-GA_SIMD static bool add_tile(ga_partial *partial, const double *x, int count,
-                             double *restrict out) {
-  double sums[TILE + 1];
-  double sum = partial->value;
-  sums[0] = sum;
+typedef double lane_vector __attribute__((vector_size(LANES * sizeof(double))));
+
+// Sums ordinary doubles: `count` from each of `runs`, of which the first `lanes` differ. False,
+// with `partials` unchanged, if the shared rule must redo them.
+GA_SIMD static bool add_tiles(ga_partial *partials, int lanes, const double *const *runs, int count,
+                              double (*restrict out)[TILE]) {
+  lane_vector sums;
+  lane_vector errors;
+  for (int lane = 0; lane < LANES; lane++) {
+    sums[lane] = partials[lane % lanes].value;
+    errors[lane] = partials[lane % lanes].error;
+  }
+  for (int i = 0; i < count; i++) {
+    const lane_vector terms = {runs[0][i], runs[1][i], runs[2][i], runs[3][i]};
+    const lane_vector next = sums + terms;
+    const lane_vector taken = next - sums;
+    errors += (sums - (next - taken)) + (terms - taken);
+    sums = next;
+    const lane_vector results = sums + errors;
 #pragma GCC unroll 4
-  for (int i = 0; i < count; i++) {
-    sum += x[i];
-    sums[i + 1] = sum;
+    for (int lane = 0; lane < LANES; lane++) {
+      out[lane][i] = results[lane];
+    }
   }
-  if (!(fabs(sum) < GA_HUGE_TERM) || partial->aside != 0) {
-    return false;
+  for (int lane = 0; lane < lanes; lane++) {
+    if (!(fabs(sums[lane]) < GA_HUGE_TERM) || partials[lane].aside != 0) {
+      return false;
+    }
   }
-#pragma omp simd
-  for (int i = 0; i < count; i++) {
-    out[i] = ga_rounding_error(sums[i], x[i], sums[i + 1]);
+  for (int lane = 0; lane < lanes; lane++) {
+    partials[lane].value = sums[lane];
+    partials[lane].error = errors[lane];
   }
-  double error = partial->error;
-#pragma GCC unroll 4
-  for (int i = 0; i < count; i++) {
-    error += out[i];
-    out[i] = sums[i + 1] + error;
-  }
-  partial->value = sum;
-  partial->error = error;
   return true;
 }
 
@@ -85,29 +97,60 @@ static uint32_t scan_tile(const scanning *work, ga_partial *partial, const void 
   if (work->accumulator == GA_MULTIPLIES) {
     return run_as(work, GA_MULTIPLIES, partial, x, count, out);
   }
-  const bool done = work->x.dtype == GA_F64 && add_tile(partial, x, count, out);
-  return done ? 0 : run_as(work, GA_ADDS, partial, x, count, out);
+  return run_as(work, GA_ADDS, partial, x, count, out);
 }
 
-static uint32_t scan_parts(const void *argument, int64_t begin, int64_t end) {
-  const scanning *work = argument;
+// Scans `lanes` items of one length, starting with `item`.
+static uint32_t scan_together(const scanning *work, int64_t item, int lanes) {
   const ga_view result = work->result;
   const bool streams = ga_cpu_should_stream(result) && work->plan->length >= TILE;
-  _Alignas(64) double tile[TILE];
+  const bool adds_doubles = work->accumulator == GA_ADDS && work->x.dtype == GA_F64;
+  int64_t length = 0;
+  const int64_t offset = locate(work, item, &length);
+  ga_partial partials[LANES];
+  for (int lane = 0; lane < lanes; lane++) {
+    partials[lane] = work->before ? work->before[item + lane] : ga_partial_start(work->accumulator);
+  }
+  _Alignas(64) double tiles[LANES][TILE];
   uint32_t flags = 0;
-  for (int64_t item = begin; item < end; item++) {
-    int64_t length = 0;
-    const int64_t offset = locate(work, item, &length);
-    ga_partial partial = work->before ? work->before[item] : ga_partial_start(work->accumulator);
-    for (int64_t done = 0; done < length; done += TILE) {
-      const int count = (int)ga_smaller(TILE, length - done);
-      const void *x = ga_element(work->x.data, work->x.dtype, offset + done);
-      void *out = ga_element(result.data, result.dtype, offset + done);
-      flags |= scan_tile(work, &partial, x, count, streams ? tile : out);
+  for (int64_t done = 0; done < length; done += TILE) {
+    const int count = (int)ga_smaller(TILE, length - done);
+    const double *runs[LANES];
+    for (int lane = 0; lane < LANES; lane++) {
+      runs[lane] = ga_element(work->x.data, work->x.dtype, offset + lane % lanes * length + done);
+    }
+    const bool added = adds_doubles && add_tiles(partials, lanes, runs, count, tiles);
+    for (int lane = 0; lane < lanes; lane++) {
+      flags |= added ? 0 : scan_tile(work, &partials[lane], runs[lane], count, tiles[lane]);
+      void *out = ga_element(result.data, result.dtype, offset + lane * length + done);
       if (streams) {
-        ga_cpu_stream(out, tile, ga_bytes(result.dtype, count));
+        ga_cpu_stream(out, tiles[lane], ga_bytes(result.dtype, count));
+      } else {
+        memcpy(out, tiles[lane], ga_bytes(result.dtype, count));
       }
     }
+  }
+  return flags;
+}
+
+// A group is LANES items.
+static uint32_t scan_groups(const void *argument, int64_t begin, int64_t end) {
+  const scanning *work = argument;
+  const int64_t last = ga_smaller(end * LANES, work->parts * work->plan->outer);
+  uint32_t flags = 0;
+  for (int64_t item = begin * LANES; item < last;) {
+    int64_t length = 0;
+    int64_t next_length = 0;
+    locate(work, item, &length);
+    int lanes = 1;
+    for (; lanes < LANES && item + lanes < last; lanes++) {
+      locate(work, item + lanes, &next_length);
+      if (next_length != length) {
+        break;
+      }
+    }
+    flags |= scan_together(work, item, lanes);
+    item += lanes;
   }
   ga_cpu_end_streaming();
   return flags;
@@ -135,6 +178,6 @@ ga_status ga_cpu_scan(ga_job *job, const ga_reduction *plan, ga_view x, ga_view 
     GA_TRY(ga_cpu_parallel(items, PART, total_parts, &work, NULL));
     accumulate_totals(&work, items);
   }
-  const int64_t cost = ELEMENT_COST * ga_smaller(plan->length, PART);
-  return ga_cpu_parallel(items, cost, scan_parts, &work, &job->flags);
+  const int64_t cost = ELEMENT_COST * LANES * ga_smaller(plan->length, PART);
+  return ga_cpu_parallel(ga_divide_up(items, LANES), cost, scan_groups, &work, &job->flags);
 }

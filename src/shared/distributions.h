@@ -33,7 +33,7 @@ GA_RULE double ga_place_quantile(double z, double location, double scale) {
 
 GA_RULE double ga_plogis(double x, double location, double scale, bool upper, bool logs) {
   const double z = (upper ? location - x : x - location) / scale;
-  const double p = logs ? (z < 0 ? z : 0) - log1p(exp(-fabs(z))) : 1 / (1 + ga_exp(-z));
+  const double p = logs ? (z < 0 ? z : 0) - ga_log1p(ga_exp(-fabs(z))) : 1 / (1 + ga_exp(-z));
   return (scale <= 0) | ga_missing_f64(z) ? GA_NAN : p;
 }
 

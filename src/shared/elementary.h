@@ -1,6 +1,6 @@
-// exp, log and the sine and cosine of a turn. A GPU has its own. The host's math library works
-// on one number at a time, so the CPU gets branch-free forms that its compiler vectorises, each
-// within one unit in the last place. Callers deal with NaN.
+// exp, log, tanh and the sine and cosine of a turn. A GPU has its own. The host's math library
+// works on one number at a time, so the CPU gets branch-free forms that its compiler vectorises,
+// each within two units in the last place. Callers deal with NaN.
 #ifndef GA_SHARED_ELEMENTARY_H
 #define GA_SHARED_ELEMENTARY_H
 
@@ -22,6 +22,22 @@ GA_RULE double ga_log(double x) {
 
 GA_RULE float ga_logf(float x) {
   return logf(x);
+}
+
+GA_RULE double ga_log1p(double x) {
+  return log1p(x);
+}
+
+GA_RULE float ga_log1pf(float x) {
+  return log1pf(x);
+}
+
+GA_RULE double ga_tanh(double x) {
+  return tanh(x);
+}
+
+GA_RULE float ga_tanhf(float x) {
+  return tanhf(x);
 }
 
 GA_RULE void ga_sincos_turn(double turn, double *sine, double *cosine) {
@@ -93,6 +109,32 @@ GA_RULE float ga_expf(float x) {
 
 GA_RULE float ga_logf(float x) {
   return (float)ga_log((double)x);
+}
+
+// The log of the rounded sum, corrected by what the rounding lost.
+GA_RULE double ga_log1p(double x) {
+  const double sum = 1 + x;
+  const double correction = (sum > 0) & (sum < 0x1p53) ? (x - (sum - 1)) / sum : 0;
+  return sum == 1 ? x : ga_log(sum) + correction;
+}
+
+// Near zero, where the exponential form cancels, eight steps of Lambert's continued fraction.
+GA_RULE double ga_tanh(double x) {
+  const double size = fabs(x);
+  const double z = x * x;
+  const bool small = size < 0.625;
+  const double shortfall = size * z * (675675 + z * (45045 + z * (594 + z)));
+  const double divisor = 2027025 + z * (945945 + z * (51975 + z * (630 + z)));
+  const double part = (small ? shortfall : 2) / (small ? divisor : ga_exp(2 * size) + 1);
+  return copysign((small ? size : 1) - part, x);
+}
+
+GA_RULE float ga_log1pf(float x) {
+  return (float)ga_log1p((double)x);
+}
+
+GA_RULE float ga_tanhf(float x) {
+  return (float)ga_tanh((double)x);
 }
 
 // The sine and cosine of 2 pi turn, for turn in [0, 1]: Taylor's series about the nearest quarter.

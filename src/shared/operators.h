@@ -85,8 +85,8 @@ GA_RULE bool ga_either_na(int32_t a, int32_t b) {
 
 GA_RULE int32_t ga_add_i32(int32_t a, int32_t b) {
   const int32_t sum = (int32_t)((uint32_t)a + (uint32_t)b);
-  const bool overflow = ((a ^ sum) & (b ^ sum)) < 0;
-  return (ga_either_na(a, b) | overflow) ? GA_NA_I32 : sum;
+  const int32_t checked = ((a ^ sum) & (b ^ sum)) < 0 ? GA_NA_I32 : sum;
+  return ga_either_na(a, b) ? GA_NA_I32 : checked;
 }
 
 // NA is its own two's complement.
@@ -95,7 +95,9 @@ GA_RULE int32_t ga_negate_i32(int32_t x) {
 }
 
 GA_RULE int32_t ga_subtract_i32(int32_t a, int32_t b) {
-  return ga_add_i32(a, ga_negate_i32(b));
+  const int32_t difference = (int32_t)((uint32_t)a - (uint32_t)b);
+  const int32_t checked = ((a ^ b) & (a ^ difference)) < 0 ? GA_NA_I32 : difference;
+  return ga_either_na(a, b) ? GA_NA_I32 : checked;
 }
 
 GA_RULE int32_t ga_multiply_i32(int32_t a, int32_t b) {

@@ -157,7 +157,10 @@ GA_RULE double ga_finish_sum(ga_partial partial, double divisor) {
 }
 
 GA_RULE double ga_finish_product(ga_partial partial) {
-  const int exponent = (int)ga_larger(-4096, ga_smaller(partial.count, 4096));
+  if (partial.count < -2048 && ga_is_finite(partial.value)) {
+    return partial.value * 0;
+  }
+  const int exponent = (int)ga_larger(-2048, ga_smaller(partial.count, 2048));
   return exponent == 0 ? partial.value : ldexp(partial.value, exponent);
 }
 

@@ -32,6 +32,26 @@ test_that("a failed launch gives the CPU's answer, labelled FB007", {
   expect_values(x, plain)
 })
 
+test_that("an operation of several launches can fail at any of them", {
+  skip_if_not(on_simulator(), "needs the simulator")
+  set.seed(2)
+  plain <- matrix(rnorm(3000), 100)
+  x <- g(plain)
+  smooth <- function(x) sum(exp(x) * 2)
+  kernel <- gpu_kernel(smooth)
+  operations <- list(
+    sort, cumsum, function(x) rowsum(x, rep(1:4, 25)), function(x) solve(x[1:30, ]),
+    function(x) svd(t(x))$d, function(x) if (is.GPUArray(x)) kernel(x) else smooth(x)
+  )
+  for (operation in operations) {
+    for (launch in c(1, 2, 5)) {
+      trace <- with_variable("CUDASIM_FAIL_LAUNCH", launch, gpu_trace(operation(x)))
+      expect_values(attr(trace, "value"), operation(plain), tolerance = 1e-9)
+      expect_true(launch > 1 || "FB007" %in% trace$reason)
+    }
+  }
+})
+
 test_that("one failed allocation is retried, and a full device falls back with FB006", {
   skip_if_not(on_simulator(), "needs the simulator")
   gpu_memory(trim = TRUE)

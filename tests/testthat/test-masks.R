@@ -20,6 +20,7 @@ test_that("on plain objects each mask is the original, and runs nothing of ours"
     eigen(s), all.equal(list(1), list(2)), chol2inv(s), colMeans(trees), colSums(m), diag(2),
     diag(s), diag(nrow = 2), diag(3, 2), drop(m[1, , drop = FALSE]), norm(m), norm(m, "2"),
     rowMeans(m), rowSums(m, TRUE), solve(s), solve(s, 1:3), solve(qr(s)), which(m > 0, TRUE),
+    c(), c(a = 1, list(2), recursive = TRUE), c(factor("a"), factor("b")), rank(c(2, 2, NA)),
     crossprod(m), tcrossprod(m, m), m %*% s
   )
   expect_setequal(intersect(vapply(calls, function(call) deparse(call[[1]], backtick = FALSE), ""), masks), masks)
@@ -29,6 +30,14 @@ test_that("on plain objects each mask is the original, and runs nothing of ours"
     expect_identical(attr(trace, "value"), eval(call, data, asNamespace("stats")), label = deparse1(call))
     expect_identical(nrow(trace), 0L)
   }
+})
+
+test_that("an error in a mask's argument keeps its class", {
+  fail <- function() stop(errorCondition("its own words", class = "mine"))
+  for (name in setdiff(masks, c("%*%", "apply"))) {
+    expect_error(do.call(name, alist(fail())), "^its own words$", class = "mine")
+  }
+  expect_error(solve(diag(2), fail()), "^its own words$", class = "mine")
 })
 
 test_that("Matrix's methods and ours both work, whichever is attached first", {
@@ -92,5 +101,38 @@ test_that("the manual's table lists every mask, and each function in it stays on
     routes <- suppressWarnings(gpu_trace(eval(call, list(x = x), globalenv()))$route)
     worked <- any(!endsWith(routes, "_read")) && all(startsWith(routes, place()))
     expect(worked, paste(deparse1(call), "had the routes", toString(routes)))
+  }
+})
+
+test_that("the device versions take arrays in any state, and under strict_index", {
+  set.seed(38)
+  plain <- base::crossprod(matrix(rnorm(200), 20))
+  calls <- alist(
+    drop(x), matrix(x, 5), aperm(x), c(0, x), rep(x, 2), rev(x), cbind(1, x), tail(x), diag(x),
+    diag(x[, 1]), outer(x[, 1], 1:2, "+"), sweep(x, 1, x[, 1], pmax), scale(x), ifelse(x > 0, x, 0),
+    which(x > 1e9), max.col(x, "last"), all.equal(x, x), rowsum(x, sign(x[, 1])), cumsum(x),
+    diff(x), sort(x), order(x, 1:100), rank(x), quantile(x), sd(x), cor(`[<-`(x, 1, value = NA), x[, 2:3]),
+    cov(`[<-`(x, 1, value = NA), use = "complete"), as.matrix(dist(x)), apply(x, 1, median),
+    solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d, eigen(x)$values, norm(x), pnorm(x)
+  )
+  states <- list(
+    restored = function() unserialize(serialize(g(plain), NULL)),
+    left_on_host = function() structure(plain, class = "GPUArray"),
+    outdated = function() {
+      x <- g(plain)
+      `[<-`(x, 1, value = 0)
+      x
+    }
+  )
+  freed <- g(plain)
+  gpu_free(freed)
+  local_gpu_options(strict_index = TRUE)
+  for (call in calls) {
+    want <- eval(call, list(x = plain))
+    for (state in names(states)) {
+      got <- gpu_read(eval(call, list(x = states[[state]]())))
+      expect_equal(got, want, label = paste(deparse1(call), state))
+    }
+    expect_error(eval(call, list(x = freed)), class = "gpuarray_freed")
   }
 })

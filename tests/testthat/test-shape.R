@@ -46,6 +46,8 @@ test_that("aperm permutes any axes", {
 test_that("c joins arrays and host values, with their names", {
   named <- with_names(1:3)
   expect_like_base(c, m)
+  expect_like_base(c, 0, named, resident = 2)
+  expect_like_base(base::c, named, 0, resident = 1)
   expect_like_base(c, named, 2.5, m, c(TRUE, NA), resident = c(1, 3))
   expect_like_base(function(x, y) c(a = x, b = 1L, NULL, y, d = y), 4:5, named)
   expect_like_base(function(x) c(x, x, use.names = FALSE), named)

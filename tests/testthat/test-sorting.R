@@ -42,6 +42,15 @@ test_that("order takes several keys, on the host or not", {
   expect_left_to_base(function(x) order(as.character(b), x), z)
 })
 
+test_that("rank shares out ties", {
+  for (x in list(with_names(edges[!is.na(edges)]), random_array(3000, "integer"), matrix(3:0 > 1, 2))) {
+    for (ties in c("average", "first", "min", "max")) {
+      expect_like_base(rank, x, ties.method = ties, resident = 1)
+    }
+  }
+  expect_left_to_base(rank, edges)
+})
+
 test_that("median and trimmed means match", {
   for (x in list(rnorm(101), rnorm(100), 1:4, 5:1, c(TRUE, FALSE, TRUE), edges, extremes, integer())) {
     for (na_rm in c(FALSE, TRUE)) {
@@ -57,6 +66,12 @@ test_that("quantile has all nine types", {
   for (type in 1:9) {
     for (x in list(rnorm(10), rnorm(37), sample(20), 4, c(-Inf, 1, Inf))) {
       expect_like_base(quantile, x, probs, type = type, resident = 1, with = roughly, info = type)
+    }
+  }
+  # Here rounding in n * p decides which element is taken.
+  for (type in 1:3) {
+    for (n in c(10, 49, 100)) {
+      expect_like_base(quantile, sqrt(1:n), 0:(2 * n) / (2 * n), type = type, resident = 1)
     }
   }
   expect_like_base(quantile, edges, na.rm = TRUE, resident = 1)
