@@ -17,11 +17,25 @@ is_operand <- function(x) {
   holds_numbers(x) && (!is.object(x) || inherits(x, "GPUArray"))
 }
 
-#' Whether `x` is such a matrix, with elements
+#' Whether it is such numbers, and not empty
+#' @param x Any object.
+#' @noRd
+has_elements <- function(x) {
+  is_operand(x) && length(x) > 0L
+}
+
+#' Whether it is such a vector or matrix, with fewer than 2^31 rows
+#' @param x Any object.
+#' @noRd
+has_rows <- function(x) {
+  has_elements(x) && length(dim(x)) <= 2L && is_count(NROW(x))
+}
+
+#' Whether it is such a matrix
 #' @param x Any object.
 #' @noRd
 is_matrix_operand <- function(x) {
-  is_operand(x) && length(dim(x)) == 2L && length(x) > 0L
+  has_elements(x) && length(dim(x)) == 2L
 }
 
 #' @param x Any object.

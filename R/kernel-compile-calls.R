@@ -69,7 +69,8 @@ check_arguments <- function(expr, fn) {
 #' @return The same as a call of its kin, with no `dims` or `keepdims`.
 #' @noRd
 checked_reduction <- function(expr, name) {
-  arguments <- as.list(check_arguments(expr, if (name == "gpu_reduce") gpu_reduce else gpu_sum))[-1L]
+  fn <- if (name == "gpu_reduce") gpu_reduce else gpu_sum
+  arguments <- as.list(check_arguments(expr, fn))[-1L]
   if (!is.null(arguments[["dims"]])) {
     refuse(expr, "in a kernel a reduction takes only `dims = NULL`")
   }
@@ -190,7 +191,8 @@ compile_for <- function(statement, scope) {
   part <- compile_part(list(statement[[4L]]), scope, "unused")
   list2env(outer, scope)
   scope$assigned <- union(scope$assigned, c(variable, index_loop$written))
-  loop <- c(loop, index_loop, list(body = part$code, assigned = c(part$assigned, index_loop$written)))
+  assigned <- c(part$assigned, index_loop$written)
+  loop <- c(loop, index_loop, list(body = part$code, assigned = assigned))
   if (is.null(index_loop)) {
     scope$defined <- part$defined
     return(as.call(list(kernel_for, loop, range)))

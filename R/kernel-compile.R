@@ -35,7 +35,8 @@ compile_function <- function(fn, callers = list()) {
   # Arguments are evaluated at the start, so that none is first recorded inside a loop or a branch.
   prologue <- c(
     lapply(scope$captured, function(name) {
-      call("<-", as.name(name), as.call(list(captured_value, call("quote", as.name(name)), scope$home)))
+      fetch <- as.call(list(captured_value, call("quote", as.name(name)), scope$home))
+      call("<-", as.name(name), fetch)
     }),
     lapply(intersect(names(arguments), scope$read), as.name)
   )
@@ -92,8 +93,8 @@ compile_statements <- function(statements, scope, use) {
         return(as.call(c(as.name("{"), compiled, compile_exit(statement, statements, scope))))
       }
     }
-    is_last <- length(statements) == 0L
-    compiled <- c(compiled, list(compile_statement(statement, scope, if (is_last) use else "unused")))
+    own_use <- if (length(statements) == 0L) use else "unused"
+    compiled <- c(compiled, list(compile_statement(statement, scope, own_use)))
   }
   if (length(compiled) == 0L && use != "unused") {
     refuse(quote({}), "it has no value") # nolint: brace_linter.
@@ -284,7 +285,8 @@ compile_arguments <- function(expr, scope) {
 #' @inheritParams compile_value
 #' @noRd
 is_written_element <- function(expr, scope) {
-  !is.null(scope$index) && is_indexed_by(expr, scope$index) && deparse1(expr[[2L]]) %in% scope$written
+  !is.null(scope$index) && is_indexed_by(expr, scope$index) &&
+    deparse1(expr[[2L]]) %in% scope$written
 }
 
 #' @inheritParams compile_value
@@ -300,5 +302,6 @@ compile_subscript <- function(expr, scope) {
     refuse(expr, "a kernel takes one subscript or two, and no options")
   }
   scope$takes_matrices <- scope$takes_matrices || length(expr) == 4L
-  as.call(c(if (called_name(expr) == "[") element_of else plain_element_of, compile_arguments(expr, scope)))
+  counterpart <- if (called_name(expr) == "[") element_of else plain_element_of
+  as.call(c(counterpart, compile_arguments(expr, scope)))
 }

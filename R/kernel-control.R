@@ -112,7 +112,7 @@ kernel_for <- function(loop, range, frame = parent.frame()) {
   started <- tracing$serial
   for (round in seq_along(range)) {
     fusable <- round <= fusing_attempts && round < length(range) &&
-      !loop$variable %in% loop$assigned
+      !loop$variable %in% loop$assigned && !tracing$context$in_pieces
     if (fusable && try_fused(loop, frame, fuse_rounds(loop, range, round, frame))) {
       frame[[loop$variable]] <- range[[length(range)]]
       break
@@ -144,7 +144,9 @@ settle_variables <- function(names, frame) {
 try_fused <- function(loop, frame, attempt) {
   before <- snapshot(loop$assigned, frame)
   context <- tracing$context
-  fused <- tryCatch(attempt, gpuarray_error = function(error) FALSE)
+  fused <- tryCatch(attempt, gpuarray_error = function(error) {
+    if (inherits(error, "gpuarray_limit")) stop(error) else FALSE
+  })
   tracing$context <- context
   if (!fused) {
     restore(before, loop$assigned, frame)
@@ -196,8 +198,9 @@ same_outline <- function(a, b) {
 fuse_rounds <- function(loop, range, first, frame) {
   names <- loop$assigned
   variables <- lapply(snapshot(names, frame), new_variable)
-  # R is quicker than the device at a loop over host scalars.
-  if (length(variables) < length(names) || all_scalars(lapply(variables, function(v) v$value$like))) {
+  likes <- lapply(variables, function(variable) variable$value$like)
+  # A variable must exist to be carried, and R is quicker than the device on host scalars.
+  if (length(variables) < length(names) || all_scalars(likes)) {
     return(FALSE)
   }
   nested <- tracing$context$in_loop

@@ -116,7 +116,7 @@ are_single_numbers <- function(values) {
 #' @noRd
 reduce_whole <- function(x, op, skips, plain) {
   if (is_marked(x, "each")) {
-    abort("kernel", "a loop over elements cannot take the ", op, " of something that uses its index")
+    abort("kernel", "a loop over elements cannot take the ", op, " of what uses its index")
   }
   reduce_deferred(x, op, skips, plain)
 }

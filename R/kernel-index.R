@@ -130,7 +130,8 @@ kernel_index_loop <- function(loop, range, frame = parent.frame()) {
 #' @inheritParams kernel_index_loop
 #' @noRd
 run_side_by_side <- function(loop, range, frame) {
-  if (!is.null(tracing$context$guard) || any(vapply(as.list(frame)[names(loop$totals)], varies, NA))) {
+  starts <- mget(as.character(names(loop$totals)), frame)
+  if (!is.null(tracing$context$guard) || any(vapply(starts, varies, NA))) {
     abort("kernel", "a loop over elements cannot be under a condition on an array")
   }
   index <- index_over(range, loop$unit_steps)
@@ -138,7 +139,6 @@ run_side_by_side <- function(loop, range, frame) {
   for (name in loop$written) {
     frame[[element_name(name)]] <- element_of(frame[[name]], index)
   }
-  starts <- mget(as.character(names(loop$totals)), frame)
   for (name in names(starts)) {
     frame[[name]] <- switch(loop$totals[[name]], "+" = 0L, "*" = 1L, starts[[name]])
   }

@@ -11,7 +11,8 @@
 
 no_marks <- c(shrunk = FALSE, bound = FALSE, each = FALSE)
 
-# `context` holds the `guard`, which is the deferred condition of the branch being recorded, if any.
+# `context` has the `guard`, which is the deferred condition of the branch being recorded, if any;
+# whether that is `in_loop`; whether the kernel runs `in_pieces`; and any function to `record` source.
 tracing <- list2env(list(serial = 0, context = NULL), parent = emptyenv())
 
 #' @param kind String: one of those in src/r/kernel.c.
@@ -28,7 +29,11 @@ new_term <- function(kind, inputs = list(), op = NULL, guard = NULL, value = NUL
   force(guard)
   tracing$serial <- tracing$serial + 1
   # Inputs come first, outside any loop, because all the uses of an array share one.
-  list(kind, if (kind == "input") 0 else tracing$serial, op, inputs, guard, value, onto, count)
+  serial <- if (kind == "input") 0 else tracing$serial
+  # In an environment, because R checks a list for cycles by following every path through it.
+  holder <- new.env(hash = FALSE, parent = emptyenv())
+  holder$term <- list(kind, serial, op, inputs, guard, value, onto, count)
+  holder
 }
 
 is_deferred <- is.list
@@ -142,12 +147,30 @@ add_step <- function(kind, op, operands, like, broadcasts, value = NULL) {
   } else {
     guard <- NULL
   }
-  list(
+  result <- list(
     term = new_term(kind, inputs, op, guard$term, value),
     like = if (from_scalars) vector(typeof(like), 1L) else like,
     marks = marks
   )
+  if (tracing$context$in_pieces) keep_short(result, c(inputs, guard$term)) else result
 }
+
+#' Evaluate a value once it stands for many steps, for a kernel too long to be one pass
+#' @param x A deferred value.
+#' @param sources List of the terms that its own was made from.
+#' @noRd
+keep_short <- function(x, sources) {
+  x$term$steps <- 1 + sum(unlist(lapply(sources, `[[`, "steps")))
+  if (x$term$steps < steps_in_piece) {
+    return(x)
+  }
+  piece <- defer(settle(x))
+  piece$marks[["each"]] <- x$marks[["each"]]
+  piece
+}
+
+# With their inputs and casts, four values of this many steps still fit one pass.
+steps_in_piece <- 25
 
 #' Whether a condition's elements line up with those of a step in its branch
 #' @param guard A deferred value.
@@ -222,8 +245,9 @@ settle <- function(x) {
   if (!is_deferred(x)) {
     return(x)
   }
-  value <- x$term[[6L]]
-  if (x$term[[1L]] == "input" && identical(attributes(value), attributes(x$like))) {
+  fields <- x$term$term
+  value <- fields[[6L]]
+  if (fields[[1L]] == "input" && identical(attributes(value), attributes(x$like))) {
     return(value)
   }
   if (is.object(x$like)) evaluate_deferred(x) else gpu_read(evaluate_deferred(x))

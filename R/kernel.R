@@ -11,7 +11,7 @@
 #' * Local variables, and numbers from the function's environment, which are read at each call.
 #' * `if`, `else`, `&&`, `||` and `return()`. On an array a condition applies to each element, as if
 #'   `fn` were called on each; NA is then an error, as it is in R.
-#' * `for` over `a:b`, `seq()`, `seq_len()` or `seq_along()`, with `length()`, `nrow()` and `ncol()`.
+#' * `for` over `a:b`, `seq()`, `seq_len()` or `seq_along()`; `length()`, `nrow()` and `ncol()`.
 #' * A loop that writes `out[i]` for its own variable `i`. Its rounds run side by side, so it may
 #'   read other arrays anywhere but `out` only at `i`, and may carry nothing from one round to the
 #'   next but totals such as `s <- s + x[i]`. `numeric(n)` and its kin make `out`.
@@ -25,7 +25,8 @@
 #' quotes the expression.
 #'
 #' The result of `ifelse()`, or of `if` on an array, has the wider type of the two branches even if
-#' one is never taken. One pass can have about 500 steps; a loop counts once.
+#' one is never taken. A kernel of more than about 500 steps runs as several passes; a loop's
+#' steps count once, unless it holds a reduction or a product.
 #'
 #' @param fn A function of numbers and arrays, with no `...`.
 #' @param x A kernel.
@@ -56,7 +57,7 @@ gpu_kernel <- function(fn) {
     return(fn)
   }
   if (!is.function(fn) || is.primitive(fn)) {
-    abort("argument", "`fn` is ", describe(fn), "; it must be an R function such as function(x) x^2")
+    abort("argument", "`fn` is ", describe(fn), "; it must be an R function, and not a primitive")
   }
   kernel <- new_kernel(fn)
   compiled_form(kernel_state(kernel))
@@ -120,11 +121,13 @@ trace_kernel <- function(traced, arguments, record) {
   }
   outer <- tracing$context
   on.exit(tracing$context <- outer)
-  tracing$context <- list(guard = NULL, in_loop = FALSE, record = record)
-  result <- do.call(traced, arguments)
-  if (is_deferred(result)) {
-    return(evaluate_deferred(result))
+  attempt <- function(in_pieces) {
+    tracing$context <- list(guard = NULL, in_loop = FALSE, in_pieces = in_pieces, record = record)
+    result <- do.call(traced, arguments)
+    if (is_deferred(result)) evaluate_deferred(result) else result
   }
+  # A limit other than the length of a pass is simply met again.
+  result <- tryCatch(attempt(FALSE), gpuarray_limit = function(error) attempt(TRUE))
   if (is.object(result) || length(result) == 1L) result else gpu_array(result)
 }
 
@@ -144,8 +147,9 @@ print.gpu_kernel <- function(x, ...) {
     trace_kernel(compiled$traced, arguments, show_pass)
     return(invisible(x))
   }
+  arguments <- example_arguments(state$fn, compiled)
   tryCatch(
-    suppressWarnings(trace_kernel(compiled$traced, example_arguments(state$fn, compiled), show_pass)),
+    suppressWarnings(trace_kernel(compiled$traced, arguments, show_pass)),
     error = function(error) cat("\n// The rest depends on the arguments: use print(kernel, ...)\n")
   )
   invisible(x)

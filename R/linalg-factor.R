@@ -43,7 +43,7 @@ device_determinant <- function(x, logarithm) {
 #' @param x,nu,nv,... As for `base::svd()`.
 #' @noRd
 device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
-  x <- if (holds_numbers(x) && is_count(NROW(x), 1) && length(dim(x)) <= 2L) as_columns(x)
+  x <- if (has_rows(x)) as_columns(x)
   if (!is_finite_matrix(x) || !is_count(nu) || !is_count(nv) || ...length() > 0L) {
     return(NULL)
   }

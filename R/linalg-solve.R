@@ -18,7 +18,7 @@ is_finite_square <- function(x) {
 #' @param rows Whole number.
 #' @noRd
 is_right_side <- function(b, rows) {
-  is_operand(b) && length(b) > 0L && length(dim(b)) <= 2L && NROW(b) == rows
+  has_rows(b) && NROW(b) == rows
 }
 
 #' @param values A GPUArray.
@@ -84,7 +84,7 @@ read_diagonal <- function(x) {
 #' @param r,x,k,upper.tri,transpose As for `base::backsolve()`.
 #' @noRd
 device_backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE) {
-  sound <- is_matrix_operand(r) && is_right_side(x, NROW(x)) && is_count(k, 1)
+  sound <- is_matrix_operand(r) && has_rows(x) && is_count(k, 1)
   if (!sound || k > min(dim(r), NROW(x)) || !is_flag(upper.tri) || !is_flag(transpose)) {
     return(NULL)
   }
@@ -94,7 +94,8 @@ device_backsolve <- function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FA
     abort("singular", "singular matrix in 'backsolve'. First zero in diagonal [", zero, "]")
   }
   sides <- if (NROW(x) == k) x else as_columns(x)[seq_len(k), , drop = FALSE]
-  reshaped(.Call(C_backsolve, r, sides, upper.tri, transpose), dim = if (is.matrix(x)) c(k, ncol(x)))
+  solution <- .Call(C_backsolve, r, sides, upper.tri, transpose)
+  reshaped(solution, dim = if (is.matrix(x)) c(k, ncol(x)))
 }
 
 #' @param l,x,k,upper.tri,transpose As for `base::forwardsolve()`.

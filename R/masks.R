@@ -18,7 +18,7 @@
 #' `which.min` and `which.max`, and on a matrix for `range`, `median` and the cumulative functions.
 #' With any other function it downloads the array once.
 #'
-#' @param x,y,data,test,yes,no,m,bin,q,p,r,l,a,b,X,Y,MARGIN,STATS,FUN,... As in base R.
+#' @param x,y,data,test,yes,no,m,bin,q,p,r,l,a,X,Y,MARGIN,STATS,FUN,... As in base R.
 #' @return As in base R, with GPUArrays for arrays.
 #' @examples
 #' x <- gpu_array(as.matrix(USArrests))

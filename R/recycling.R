@@ -31,7 +31,9 @@ device_ifelse <- function(test, yes, no) {
   # As in base R, a branch that no element takes is not evaluated, and has no say in the type.
   taken <- list(if (any(test, na.rm = TRUE)) yes else NA, if (all(test, na.rm = TRUE)) NA else no)
   if (!all(vapply(taken, is_operand, NA)) || any(lengths(taken) == 0L)) {
-    return(with_error_class("argument", on_host("ifelse", base::ifelse, test, taken[[1L]], taken[[2L]])))
+    return(with_error_class("argument", {
+      on_host("ifelse", base::ifelse, test, taken[[1L]], taken[[2L]])
+    }))
   }
   run_now("ifelse", c(list(test), taken), 1L, length(test))
 }
@@ -94,7 +96,9 @@ distribution_functions <- function(evaluate) {
     qnorm = function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
       variant("qnorm", list(p, mean, sd), lower.tail, log.p)
     },
-    dnorm = function(x, mean = 0, sd = 1, log = FALSE) variant("dnorm", list(x, mean, sd), TRUE, log)
+    dnorm = function(x, mean = 0, sd = 1, log = FALSE) {
+      variant("dnorm", list(x, mean, sd), TRUE, log)
+    }
   )
   # nolint end
 }

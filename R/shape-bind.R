@@ -80,7 +80,8 @@ device_bind <- function(name, along, parts) {
   sizes <- lengths(parts)[!is_matrix]
   width <- if (any(is_matrix)) extents[across, 1L] else max(sizes)
   # Base R has an error or a warning for each way of not fitting.
-  if (!is_count(width, 1) || any(extents[across, ] != width) || any(width %% sizes[sizes > 0] > 0)) {
+  uneven <- any(extents[across, ] != width) || any(width %% sizes[sizes > 0] > 0)
+  if (!is_count(width, 1) || uneven) {
     return(NULL)
   }
   counts <- numeric(length(parts))

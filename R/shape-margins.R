@@ -4,7 +4,7 @@
 #' @param fn A function.
 #' @noRd
 broadcasts_itself <- function(fn) {
-  operators <- list(`+`, `-`, `*`, `/`, `^`, `%%`, `%/%`, `==`, `!=`, `<`, `<=`, `>`, `>=`, `&`, `|`)
+  operators <- c(`+`, `-`, `*`, `/`, `^`, `%%`, `%/%`, `==`, `!=`, `<`, `<=`, `>`, `>=`, `&`, `|`)
   is.primitive(fn) && any(vapply(operators, identical, NA, fn))
 }
 
@@ -59,7 +59,7 @@ margin_axes <- function(x, margin) {
 #' @param x,MARGIN,STATS,FUN,check.margin,... As for `base::sweep()`.
 #' @noRd
 device_sweep <- function(x, MARGIN, STATS, FUN, check.margin = TRUE, ...) {
-  axes <- if (is_operand(x) && is_operand(STATS) && length(x) > 0L) margin_axes(x, MARGIN)
+  axes <- if (has_elements(x) && is_operand(STATS)) margin_axes(x, MARGIN)
   extents <- dim(x)[axes]
   given <- dim(STATS) %||% extents
   fits <- length(STATS) == prod(extents) && identical(given[given > 1L], extents[extents > 1L])
@@ -83,7 +83,7 @@ scale.GPUArray <- function(x, center = TRUE, scale = TRUE) {
 #' @param x,center,scale As for `base::scale()`.
 #' @noRd
 device_scale <- function(x, center, scale) {
-  if (!is_operand(x) || length(x) == 0L) {
+  if (!has_elements(x)) {
     return(NULL)
   }
   x <- as_columns(x)

@@ -15,7 +15,7 @@ device_matrix <- function(data, nrow, ncol, byrow = FALSE, dimnames = NULL) {
   size <- length(data)
   given <- list(if (!missing(nrow)) gpu_read(nrow), if (!missing(ncol)) gpu_read(ncol))
   sound <- vapply(given, is_count, NA, least = 1) | c(missing(nrow), missing(ncol))
-  if (!is_operand(data) || size == 0L || !is_flag(byrow) || !all(sound)) {
+  if (!has_elements(data) || !is_flag(byrow) || !all(sound)) {
     return(NULL)
   }
   rows <- given[[1L]] %||% ceiling(size / (given[[2L]] %||% 1))
@@ -33,7 +33,7 @@ device_matrix <- function(data, nrow, ncol, byrow = FALSE, dimnames = NULL) {
 #' @noRd
 device_array <- function(data, dim = length(data), dimnames = NULL) {
   dim <- gpu_read(dim)
-  if (!is_operand(data) || length(data) == 0L || !are_counts(dim)) {
+  if (!has_elements(data) || !are_counts(dim)) {
     return(NULL)
   }
   result <- reshaped(recycled_to(data, "array", prod(dim)), dim = dim)
@@ -87,7 +87,7 @@ device_rep <- function(x, times = 1, length.out = NA, each = 1, ...) {
   each <- gpu_read(each)
   by_length <- !identical(length.out, NA)
   sound <- is_count(each, 1) && if (by_length) is_count(length.out) else are_counts(times)
-  if (!is_operand(x) || length(x) == 0L || length(dim(x)) == 1L || !sound) {
+  if (!has_elements(x) || length(dim(x)) == 1L || !sound) {
     return(NULL)
   }
   size <- as.double(length(x)) * each
@@ -126,7 +126,7 @@ tail.GPUArray <- function(x, ...) {
 #' @param x,nrow,ncol,names As for `base::diag()`.
 #' @noRd
 device_diag <- function(x, nrow = length(x), ncol = nrow, names = TRUE) {
-  if (!is_operand(x) || length(x) == 0L || !is_flag(names)) {
+  if (!has_elements(x) || !is_flag(names)) {
     return(NULL)
   }
   if (length(dim(x)) == 2L) {
@@ -136,10 +136,7 @@ device_diag <- function(x, nrow = length(x), ncol = nrow, names = TRUE) {
   if (nargs() == 1L && length(x) == 1L) {
     return(if (is_count(gpu_read(x), 1)) identity_like(x, gpu_read(x)))
   }
-  if (!is.null(dim(x)) || !is_count(nrow, 1) || !is_count(ncol, 1)) {
-    return(NULL)
-  }
-  with_diagonal(x, nrow, ncol)
+  if (length(dim(x)) < 2L && is_count(nrow, 1) && is_count(ncol, 1)) with_diagonal(x, nrow, ncol)
 }
 
 #' @param x A GPUArray or host matrix, with elements.

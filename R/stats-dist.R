@@ -7,7 +7,7 @@ device_dist <- function(x, method = "euclidean", diag = FALSE, upper = FALSE, p 
   metrics <- c("euclidean", "maximum", "manhattan", "canberra", "minkowski")
   metric <- chosen_from(method, metrics)
   has_power <- is.numeric(p) && !is.object(p) && length(p) == 1L && is.finite(p) && p > 0
-  x <- if (holds_numbers(x) && is_count(NROW(x), 2) && length(dim(x)) <= 2L) as_columns(x)
+  x <- if (has_rows(x) && NROW(x) > 1L) as_columns(x)
   if (!is_matrix_operand(x) || is.null(metric) || !has_power) {
     return(NULL)
   }

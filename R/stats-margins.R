@@ -30,14 +30,13 @@ rowsum.GPUArray <- function(x, group, ...) {
 
 #' @param x,group,reorder,na.rm,... As for `rowsum()`.
 #' @noRd
-device_rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
-  fits <- is.numeric(x) && length(x) > 0L && length(dim(x)) <= 2L && is_count(NROW(x)) &&
-    is.atomic(group) && length(group) == NROW(x) && length(dim(group)) < 2L
-  if (!fits || !is_flag(reorder) || !is_flag(na.rm) || anyNA(group)) {
+device_rowsum <- function(x, group, reorder = TRUE,
+                          na.rm = FALSE, ...) { # nolint: object_name_linter.
+  fits <- is.numeric(x) && has_rows(x) && is_flag(reorder) && is_flag(na.rm)
+  groups <- if (fits) number_groups(group, NROW(x), reorder)
+  if (is.null(groups)) {
     return(NULL)
   }
-  groups <- if (reorder && is_resident(group)) counted_groups(group)
-  groups <- groups %||% matched_groups(host_value(group, "rowsum"), reorder)
   count <- length(groups$labels)
   sums <- .Call(C_group_sums, x, groups$codes, count, na.rm)
   if (is.integer(x)) {
@@ -48,12 +47,20 @@ device_rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) { # noli
   reshaped(sums, dim = c(count, NCOL(x)), dimnames = labels, family = "rowsum")
 }
 
-#' Number the groups on the host
-#' @param group A vector or factor with no NA.
+#' @param group Any object.
+#' @param rows Whole number: how long it must be.
 #' @param reorder Logical scalar.
-#' @return A list: the distinct `labels`, and `codes`, each row's place among them.
+#' @return `NULL`, or a list: the distinct `labels`, and `codes`, each row's place among them.
 #' @noRd
-matched_groups <- function(group, reorder) {
+number_groups <- function(group, rows, reorder) {
+  if (!is.atomic(group) || length(group) != rows || length(dim(group)) > 1L || anyNA(group)) {
+    return(NULL)
+  }
+  counted <- if (reorder && is_resident(group)) counted_groups(group)
+  if (!is.null(counted)) {
+    return(counted)
+  }
+  group <- host_value(group, "rowsum")
   labels <- if (reorder) sort(unique(group)) else unique(group)
   list(labels = labels, codes = match(group, labels))
 }
@@ -97,21 +104,29 @@ applied_name <- function(fn) {
   names(known)[Position(function(other) identical(other, fn), known, nomatch = 0L)][1L]
 }
 
+#' @param name String: the function to apply.
+#' @param arguments List of its other arguments.
+#' @return Its `na.rm`, or `NULL` if it is given anything else.
+#' @noRd
+applied_na_rm <- function(name, arguments) {
+  if (length(arguments) == 0L) {
+    return(FALSE)
+  }
+  takes_it <- !startsWith(name, "cum") && !startsWith(name, "which")
+  if (takes_it && identical(names(arguments), "na.rm") && is_flag(arguments[[1L]])) arguments[[1L]]
+}
+
 # nolint start: object_name_linter. With other names, an argument for `FUN` might match one.
 
 #' @param X,MARGIN,FUN,... As for `base::apply()`.
 #' @noRd
 device_apply <- function(X, MARGIN, FUN, ...) {
   name <- applied_name(FUN)
-  axes <- if (holds_numbers(X) && length(X) > 0L && !is.na(name)) margin_axes(X, MARGIN)
-  if (is.null(axes) || is.unsorted(axes) || length(axes) == length(dim(X))) {
+  axes <- if (has_elements(X) && !is.na(name)) margin_axes(X, MARGIN)
+  skips <- if (!is.null(axes)) applied_na_rm(name, list(...))
+  if (is.null(skips) || is.unsorted(axes) || length(axes) == length(dim(X))) {
     return(NULL)
   }
-  takes_na_rm <- !startsWith(name, "cum") && !startsWith(name, "which")
-  if (...length() > 0L && !(takes_na_rm && identical(...names(), "na.rm") && is_flag(..1))) {
-    return(NULL)
-  }
-  skips <- ...length() > 0L && ..1
   if (startsWith(name, "cum") || name %in% c("range", "median")) {
     return(if (is.matrix(X)) apply_down_columns(if (axes == 1L) t(X) else X, name, skips))
   }
@@ -133,18 +148,21 @@ apply_reduction <- function(x, removed, name, skips) {
   }
   if (name == "sum" && is.integer(x)) {
     sums <- .Call(C_reduce_to_float, x, name, removed, skips)
-    return(if (all(abs(sums) <= .Machine$integer.max, na.rm = TRUE)) gpu_cast(sums, "i32") else sums)
+    fit <- all(abs(sums) <= .Machine$integer.max, na.rm = TRUE)
+    return(if (fit) gpu_cast(sums, "i32") else sums)
   }
   if (startsWith(name, "which")) {
     positions <- gpu_read(gpu_reduce(x, sub("which.", "arg", name, fixed = TRUE), removed))
     return(if (!anyNA(positions)) positions)
   }
   # Base R warns for any() of numbers, and its minimum of no integers is not an integer.
-  unusual <- if (name %in% c("any", "all")) {
-    is.double(x)
-  } else {
-    name %in% c("min", "max") && skips && !is.double(x) && anyNA(x)
-  }
+  unusual <- switch(name,
+    any = ,
+    all = is.double(x),
+    min = ,
+    max = all(skips, !is.double(x)) && anyNA(x),
+    FALSE
+  )
   if (!unusual) gpu_reduce(x, name, removed, na.rm = skips)
 }
 
@@ -155,7 +173,8 @@ margin_variances <- function(x, removed, skips) {
   missing <- is.na(x)
   known <- gpu_sum(!missing, removed)
   squares <- gpu_sum(if (skips) ifelse(missing, 0, deviations^2) else deviations^2, removed)
-  ifelse(known > if (skips) 1 else max(prod(dim(x)[removed]) - 1, 1), squares / (known - 1L), NA_real_)
+  needed <- if (skips) 2 else max(prod(dim(x)[removed]), 2)
+  ifelse(known >= needed, squares / (known - 1L), NA_real_)
 }
 
 #' A function of each column that is not one reduction
@@ -171,7 +190,8 @@ apply_down_columns <- function(x, name, skips) {
     ends <- lapply(c("min", "max"), function(end) apply_reduction(x, 1L, end, skips))
     values <- if (!is.null(ends[[1L]])) .Call(C_bind, "range", ends, c(1, 1), ncol(x))
     if (!is.null(rownames(x))) {
-      labels <- stats::setNames(list(NULL, colnames(x)), if (!is.null(names(labels))) c("", names(labels)[2L]))
+      titles <- if (!is.null(names(labels))) c("", names(labels)[2L])
+      labels <- stats::setNames(list(NULL, colnames(x)), titles)
     }
   } else {
     values <- if (nrow(x) > 1L) .Call(C_scan, x, name, nrow(x))

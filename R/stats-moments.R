@@ -41,8 +41,7 @@ is_pearson <- function(x, y, method) {
 #' @noRd
 comoments <- function(x, y, use, correlates) {
   given <- if (is.null(y)) list(x) else list(x, y)
-  sound <- function(x) is_operand(x) && length(x) > 0L && is_count(NROW(x)) && length(dim(x)) <= 2L
-  if (!all(vapply(given, sound, NA)) || NROW(x) != NROW(given[[length(given)]])) {
+  if (!all(vapply(given, has_rows, NA)) || NROW(x) != NROW(given[[length(given)]])) {
     return(NULL)
   }
   sets <- usable_rows(lapply(given, as_columns), use)

@@ -31,7 +31,8 @@ sort.GPUArray <- function(x, decreasing = FALSE, ...) {
 #' @noRd
 device_sort <- function(x, decreasing, na.last = NA, partial = NULL, method = NULL, ...) {
   usual <- is_flag(decreasing) && is.logical(na.last) && length(na.last) == 1L && ...length() == 0L
-  in_range <- is.null(partial) || (!decreasing && are_counts(partial, 1) && max(partial) <= length(x))
+  in_range <- is.null(partial) ||
+    (isFALSE(decreasing) && are_counts(partial, 1) && max(partial) <= length(x))
   if (!is_sortable(x) || !usual || !in_range) {
     return(NULL)
   }
@@ -39,7 +40,9 @@ device_sort <- function(x, decreasing, na.last = NA, partial = NULL, method = NU
     return(sorted_values(x, decreasing))
   }
   sorted <- x[ordering(list(x), decreasing, na.last)]
-  reshaped(sorted, dim = dim(sorted), dimnames = dimnames(sorted), names = names(sorted), family = "sort")
+  reshaped(sorted,
+    dim = dim(sorted), dimnames = dimnames(sorted), names = names(sorted), family = "sort"
+  )
 }
 
 #' @param ...,na.last,decreasing,method As for `base::order()`.
@@ -144,8 +147,8 @@ quantile.GPUArray <- function(x, ...) {
 device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                             digits = 7, ...) {
   probs <- gpu_read(probs)
-  usual <- is_flag(na.rm) && is_count(type, 1) && type <= 9 && ...length() == 0L &&
-    is.numeric(probs) && length(probs) > 0L && isTRUE(all(probs >= 0 & probs <= 1))
+  has_type <- is_count(type, 1) && type <= 9
+  usual <- all(is_flag(na.rm), has_type, ...length() == 0L, are_probabilities(probs))
   sorted <- if (is_sortable(x) && is.numeric(x) && usual) sorted_values(x)
   size <- length(sorted)
   if (size == 0L || (size < length(x) && !na.rm)) {
@@ -166,6 +169,12 @@ device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = T
 }
 
 # nolint end
+
+#' @param x Any object.
+#' @noRd
+are_probabilities <- function(x) {
+  is.numeric(x) && length(x) > 0L && isTRUE(all(x >= 0 & x <= 1))
+}
 
 #' Hyndman and Fan's (1996) nine definitions of a sample quantile
 #' @param probs Numeric vector.

@@ -38,7 +38,7 @@ as they do outside a kernel.
 \item Local variables, and numbers from the function's environment, which are read at each call.
 \item \code{if}, \verb{else}, \code{&&}, \code{||} and \code{return()}. On an array a condition applies to each element, as if
 \code{fn} were called on each; NA is then an error, as it is in R.
-\item \code{for} over \code{a:b}, \code{seq()}, \code{seq_len()} or \code{seq_along()}, with \code{length()}, \code{nrow()} and \code{ncol()}.
+\item \code{for} over \code{a:b}, \code{seq()}, \code{seq_len()} or \code{seq_along()}; \code{length()}, \code{nrow()} and \code{ncol()}.
 \item A loop that writes \code{out[i]} for its own variable \code{i}. Its rounds run side by side, so it may
 read other arrays anywhere but \code{out} only at \code{i}, and may carry nothing from one round to the
 next but totals such as \code{s <- s + x[i]}. \code{numeric(n)} and its kin make \code{out}.
@@ -53,7 +53,8 @@ Anything else is refused when the kernel is made, with an error of class \code{g
 quotes the expression.
 
 The result of \code{ifelse()}, or of \code{if} on an array, has the wider type of the two branches even if
-one is never taken. One pass can have about 500 steps; a loop counts once.
+one is never taken. A kernel of more than about 500 steps runs as several passes; a loop's
+steps count once, unless it holds a reduction or a product.
 }
 
 \examples{

@@ -121,7 +121,7 @@ svd(x, ...)
 eigen(x, ...)
 }
 \arguments{
-\item{x, y, data, test, yes, no, m, bin, q, p, r, l, a, b, X, Y, MARGIN, STATS, FUN, ...}{As in base R.}
+\item{x, y, data, test, yes, no, m, bin, q, p, r, l, a, X, Y, MARGIN, STATS, FUN, ...}{As in base R.}
 }
 \value{
 As in base R, with GPUArrays for arrays.

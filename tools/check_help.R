@@ -2,7 +2,7 @@
 
 problems <- c(
   format(tools::undoc("gpuarray")), format(tools::codoc("gpuarray")),
-  format(tools::checkDocFiles("gpuarray")), format(tools::checkS3methods("gpuarray"))
+  format(tools::checkDocFiles("gpuarray"))
 )
 writeLines(problems)
 

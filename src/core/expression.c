@@ -74,7 +74,7 @@ static ga_status add_term(ga_job *job, const ga_expression *expression, int t, i
 }
 
 ga_status ga_too_many_steps(void) {
-  return ga_fail(GA_PAST_LIMIT, "one pass of a kernel can have about %d steps; split it in two",
+  return ga_fail(GA_PAST_LIMIT, "one pass of a kernel can have at most %d steps",
                  GA_MAX_NODES - 2 * GA_NODES_FOR_STEP);
 }
 

@@ -117,15 +117,16 @@ static ga_status decompose(ga_job *job, ga_lapack_call *call, ga_buffer **answer
 static ga_status find_answer(ga_job *job, const ga_linalg *request, ga_dtype dtype,
                              ga_buffer **answer) {
   ga_lapack_call call = request->call;
+  const bool solves = is_solve(call.routine);
+  // What the routine overwrites is also the answer, unless it makes another.
+  GA_TRY(copy_of(job, &request->operands[solves ? 1 : 0], dtype, answer));
+  *(solves ? &call.b : &call.a) = (*answer)->view;
   if (call.routine == GA_TRSM) {
     GA_TRY(ga_job_stage_as(job, &request->operands[0], dtype, &call.a));
-  } else {
-    GA_TRY(copy_of(job, &request->operands[0], dtype, answer));
-    call.a = (*answer)->view;
-  }
-  if (is_solve(call.routine)) {
-    GA_TRY(copy_of(job, &request->operands[1], dtype, answer));
-    call.b = (*answer)->view;
+  } else if (solves) {
+    ga_buffer *factors = NULL;
+    GA_TRY(copy_of(job, &request->operands[0], dtype, &factors));
+    call.a = factors->view;
   }
   switch (call.routine) {
   case GA_POTRF:

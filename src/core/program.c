@@ -47,7 +47,7 @@ static int add_rule(ga_program *program, ga_primitive_id primitive, const int *o
   node.primitive = primitive;
   node.guard = ga_primitives[primitive].flag ? guard : GA_NO_NODE;
   node.from_scalars = true;
-  for (int i = 0; i < ga_primitives[primitive].arity; i++) {
+  for (int i = 0; i < ga_primitives[primitive].arity && i < GA_MAX_ARITY; i++) {
     node.operands[i] = operands[i];
     node.from_scalars = node.from_scalars && program->nodes[operands[i]].from_scalars;
   }

@@ -6,8 +6,7 @@
 #include "core/source.h"
 #include "r/glue.h"
 
-// The fields of a term. An input may be an environment that holds the real one as `term`, which is
-// how a loop's variable points forward to its assignment.
+// The fields of a term.
 enum { KIND, SERIAL, OP, INPUTS, GUARD, VALUE, ONTO, COUNT };
 
 typedef struct {
@@ -16,6 +15,15 @@ typedef struct {
   ga_operand operands[GA_MAX_NODES];
   ga_expression expression;
 } graph;
+
+// A term comes in an environment, as `term`. That may hold another, which is how a loop's variable
+// points forward to its assignment.
+static SEXP fields_of(SEXP term) {
+  while (TYPEOF(term) == ENVSXP) {
+    term = Rf_eval(Rf_install("term"), term);
+  }
+  return term;
+}
 
 static ga_node_kind kind_of(SEXP term) {
   // R has no terms for constants, which are inputs here.
@@ -38,6 +46,7 @@ static bool same_term(SEXP a, SEXP b) {
 }
 
 static int place_of(const graph *all, SEXP term) {
+  term = fields_of(term);
   for (int t = 0; term != R_NilValue && t < all->expression.term_count; t++) {
     if (same_term(all->found[t], term)) {
       return t;
@@ -47,9 +56,7 @@ static int place_of(const graph *all, SEXP term) {
 }
 
 static void collect(graph *all, SEXP term) {
-  if (TYPEOF(term) == ENVSXP) {
-    term = Rf_eval(Rf_install("term"), term);
-  }
+  term = fields_of(term);
   if (term == R_NilValue || place_of(all, term) != GA_NO_NODE) {
     return;
   }

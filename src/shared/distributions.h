@@ -25,7 +25,7 @@ GA_RULE double ga_log_complement(double x) {
 // location + scale * z, where an end of the support is infinite whatever the scale.
 GA_RULE double ga_place_quantile(double z, double location, double scale) {
   const double spread = scale == 0 ? location : location + scale * z;
-  const double inside = (scale < 0) | ga_missing_f64(z) ? GA_NAN : spread;
+  const double inside = ((scale < 0) | ga_missing_f64(z)) ? GA_NAN : spread;
   return fabs(z) == GA_INFINITY ? z : inside;
 }
 
@@ -34,7 +34,7 @@ GA_RULE double ga_place_quantile(double z, double location, double scale) {
 GA_RULE double ga_plogis(double x, double location, double scale, bool upper, bool logs) {
   const double z = (upper ? location - x : x - location) / scale;
   const double p = logs ? (z < 0 ? z : 0) - ga_log1p(ga_exp(-fabs(z))) : 1 / (1 + ga_exp(-z));
-  return (scale <= 0) | ga_missing_f64(z) ? GA_NAN : p;
+  return ((scale <= 0) | ga_missing_f64(z)) ? GA_NAN : p;
 }
 
 GA_RULE double ga_qlogis(double p, double location, double scale, bool upper, bool logs) {
@@ -52,7 +52,7 @@ GA_RULE double ga_dnorm(double x, double mean, double sd, bool logs) {
   const double nothing = logs ? -GA_INFINITY : 0;
   const double spike = x == mean ? GA_INFINITY : nothing;
   const double finite = sd == 0 ? spike : ordinary;
-  const double defined = (sd < 0) | ga_missing_f64(x - mean) ? GA_NAN : finite;
+  const double defined = ((sd < 0) | ga_missing_f64(x - mean)) ? GA_NAN : finite;
   return sd == GA_INFINITY ? nothing : defined;
 }
 

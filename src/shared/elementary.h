@@ -114,7 +114,7 @@ GA_RULE float ga_logf(float x) {
 // The log of the rounded sum, corrected by what the rounding lost.
 GA_RULE double ga_log1p(double x) {
   const double sum = 1 + x;
-  const double correction = (sum > 0) & (sum < 0x1p53) ? (x - (sum - 1)) / sum : 0;
+  const double correction = ((sum > 0) & (sum < 0x1p53)) ? (x - (sum - 1)) / sum : 0;
   return sum == 1 ? x : ga_log(sum) + correction;
 }
 

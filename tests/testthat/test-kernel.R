@@ -7,7 +7,10 @@ m <- with_names(random_array(c(35, 20)))
 expect_kernel <- function(fn, ..., passes = 1, each = FALSE, resident = TRUE) {
   kernel <- gpu_kernel(fn)
   either <- function(...) {
-    if (any(vapply(list(...), is.GPUArray, NA))) kernel(...) else if (each) mapply(fn, ...) else fn(...)
+    if (any(vapply(list(...), is.GPUArray, NA))) {
+      return(kernel(...))
+    }
+    if (each) mapply(fn, ...) else fn(...)
   }
   info <- deparse1(body(fn))
   expect_like_base(either, ..., resident = resident, with = roughly, info = info)
@@ -27,7 +30,8 @@ test_that("elementwise work is one pass, with R's types, names and warnings", {
   expect_kernel(function(k) k * .Machine$integer.max, 0:2)
   expect_kernel(function(m) as.integer(m * 9) + as.logical(m) + as.numeric(m > 0), m)
   expect_kernel(function(x, y) ifelse(x > y, pmax(x, y, 0.5), pmin(x, -1, na.rm = TRUE)), x, y)
-  expect_kernel(function(x, y) dnorm(x, y, 2, log = TRUE) + stats::qnorm(plogis(x), lower.tail = FALSE), x, y)
+  expect_kernel(function(x, y) dnorm(x, y, 2, log = TRUE), x, y)
+  expect_kernel(function(x) stats::qnorm(plogis(x), lower.tail = FALSE), x)
   expect_kernel(function(x) x + 1, numeric())
   expect_kernel(function(x) x, m, passes = 0)
 })
@@ -44,6 +48,17 @@ test_that("a kernel makes no temporary arrays", {
   result <- do.call(kernel, arrays)
   expect_identical(gpu_memory()$peak - before$in_use, 40000)
   expect_route(result, "kernel")
+})
+
+test_that("a value that is used many times is still one step", {
+  steps <- rep(list(quote(x <- (x + x) / (1 + x * x))), 60)
+  expect_kernel(as.function(c(formals(identity), as.call(c(as.name("{"), steps)))), y)
+})
+
+test_that("a kernel too long for one pass runs as several", {
+  steps <- rep(list(quote(x <- x * 0.99 + 1)), 300)
+  long <- as.function(c(formals(identity), as.call(c(as.name("{"), steps))))
+  expect_kernel(long, y, passes = NA)
 })
 
 test_that("arguments recycle and broadcast", {
@@ -97,7 +112,8 @@ test_that("if applies to each element, and an untaken branch does not warn", {
     sqrt(x)
   }, unname(x))
   expect_kernel(function(y) if (y < 0) sqrt(y) else 0, y, each = TRUE)
-  expect_error(gpu_kernel(function(x) if (x > 0) 1 else 2)(g(x)), "missing value", class = "gpuarray_argument")
+  step <- gpu_kernel(function(x) if (x > 0) 1 else 2)
+  expect_error(step(g(x)), "missing value", class = "gpuarray_argument")
 })
 
 test_that("if on one number takes only its branch", {
@@ -181,6 +197,9 @@ test_that("the index loop runs its rounds side by side", {
     for (i in seq_len(n)) out[i] <- if (i > 1) y[i] - y[i - 1] else 0
     out
   }, y, 700, resident = 1)
+})
+
+test_that("the index loop can read anywhere, and can be inside or around another loop", {
   expect_kernel(function(m, w) {
     out <- rep(0, nrow(m))
     for (i in seq_len(nrow(m))) {
@@ -238,8 +257,6 @@ test_that("what only the arguments can show to be wrong is a classed error", {
   freed <- g(y)
   gpu_free(freed)
   expect_error(lagged(freed), class = "gpuarray_freed")
-  long <- as.function(c(alist(x = ), as.call(c(as.name("{"), rep(list(quote(x <- x + 1)), 600)))))
-  expect_error(gpu_kernel(long)(g(y)), "steps", class = "gpuarray_limit")
 })
 
 test_that("a reduction fuses with its operand", {
@@ -271,7 +288,8 @@ test_that("a matrix product is its own step", {
 test_that("the user's own functions are compiled in, even under R's names", {
   sigmoid <- function(z, steep = 1) 1 / (1 + exp(-steep * z))
   sqrt <- gpu_kernel(function(z) z + 1)
-  expect_values(gpu_kernel(function(x) sqrt(sigmoid(x, 2)))(g(y)), sigmoid(y, 2) + 1, tolerance = 1e-14)
+  kernel <- gpu_kernel(function(x) sqrt(sigmoid(x, 2)))
+  expect_values(kernel(g(y)), sigmoid(y, 2) + 1, tolerance = 1e-14)
 })
 
 test_that("random expressions match R", {
@@ -284,7 +302,7 @@ test_that("random expressions match R", {
     as.call(c(as.name(op), replicate(count, grow(depth - sample(depth, 1)), simplify = FALSE)))
   }
   for (trial in seq_len(if (on_gpu()) 6 else 150)) {
-    fn <- as.function(c(alist(a = , b = , k = ), bquote(a * 0 + .(grow(5)))))
+    fn <- as.function(c(formals(function(a, b, k) NULL), bquote(a * 0 + .(grow(5)))))
     expect_kernel(fn, y[1:300], c(y[301:329], NA), random_array(300, "integer", 0.1), passes = NA)
   }
 })

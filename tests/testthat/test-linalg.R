@@ -10,10 +10,13 @@ signed <- function(vectors) {
 }
 
 test_that("solve inverts and solves, with base R's names", {
-  for (a in list(square, unname(square), matrix(c(2L, 1L, 1L, 3L), 2), matrix(4), random_array(c(70, 70)))) {
+  whole <- matrix(c(2L, 1L, 1L, 3L), 2)
+  for (a in list(square, unname(square), whole, matrix(4), random_array(c(70, 70)))) {
     expect_like_base(solve, a, with = close)
     for (b in list(rnorm(nrow(a)), with_names(random_array(c(nrow(a), 3), "integer")))) {
-      for (resident in list(1, 2, 1:2)) expect_like_base(solve, a, b, resident = resident, with = close)
+      for (resident in list(1, 2, 1:2)) {
+        expect_like_base(solve, a, b, resident = resident, with = close)
+      }
     }
   }
   expect_route(solve(g(square)), "solve")
@@ -24,7 +27,9 @@ test_that("solve inverts and solves, with base R's names", {
 
 test_that("singular systems fail as in base R, at the same tolerance", {
   hilbert <- function(n) 1 / (base::outer(1:n, 1:n, "+") - 1)
-  expect_error(solve(g(matrix(1, 3, 3))), "exactly singular: U.2,2. = 0", class = "gpuarray_singular")
+  expect_error(solve(g(matrix(1, 3, 3))), "exactly singular: U.2,2. = 0",
+    class = "gpuarray_singular"
+  )
   expect_error(solve(g(hilbert(14))), "computationally singular", class = "gpuarray_singular")
   expect_identical(dim(solve(g(hilbert(14)), tol = 0)), c(14L, 14L))
   for (a in list(hilbert(6), square, random_array(c(30, 30)), diag(c(1, 1e-9)))) {
@@ -53,7 +58,9 @@ test_that("chol and chol2inv read only the upper triangle", {
 test_that("backsolve and forwardsolve take either triangle, transposed or not", {
   for (fn in list(backsolve, forwardsolve)) {
     for (x in list(with_names(rnorm(7)), tall[1:7, 1:2])) {
-      for (resident in list(1, 2)) expect_like_base(fn, definite, x, resident = resident, with = close)
+      for (resident in list(1, 2)) {
+        expect_like_base(fn, definite, x, resident = resident, with = close)
+      }
       expect_like_base(function(r, x) fn(r, x, k = 4, transpose = TRUE), definite, x, with = close)
       expect_like_base(function(r, x) fn(r, x, upper.tri = FALSE), definite, x, with = close)
     }
@@ -74,7 +81,9 @@ test_that("det and determinant match, including sign and singularity", {
 
 test_that("qr.solve gives least squares, and refuses a deficient rank", {
   for (b in list(rnorm(40), with_names(random_array(c(40, 3))))) {
-    for (resident in list(1, 2)) expect_like_base(qr.solve, tall, b, resident = resident, with = close)
+    for (resident in list(1, 2)) {
+      expect_like_base(qr.solve, tall, b, resident = resident, with = close)
+    }
   }
   expect_like_base(qr.solve, square, 1:7, with = close)
   expect_like_base(qr.solve, square, with = close)

@@ -9,7 +9,7 @@ test_that("on plain objects each mask is the original, and runs nothing of ours"
   s <- base::crossprod(m)
   twice <- function(v, ...) 2 * v
   calls <- alist(
-    matrix(), matrix(1:6, , 2), matrix(nrow = 2, ncol = 1), matrix(list(1, "a"), 1), array(dim = 2:1),
+    matrix(), matrix(1:6, , 2), matrix(nrow = 2, ncol = 1), matrix(list(1, "a")), array(dim = 2:1),
     outer(1:2, 1:3), outer(letters[1:2], 1:2, "paste"), 1:2 %o% 3, sweep(m, 2, 1:3, "twice"),
     apply(m, 1, "twice"), apply(m, 2, range, simplify = FALSE), ifelse(c(TRUE, NA), "y", stop()),
     ifelse(m, 1, 2), pmin(m, 0), pmax("a", "b", na.rm = TRUE), which.min(m), which.max(m),
@@ -23,11 +23,14 @@ test_that("on plain objects each mask is the original, and runs nothing of ours"
     c(), c(a = 1, list(2), recursive = TRUE), c(factor("a"), factor("b")), rank(c(2, 2, NA)),
     crossprod(m), tcrossprod(m, m), m %*% s
   )
-  expect_setequal(intersect(vapply(calls, function(call) deparse(call[[1]], backtick = FALSE), ""), masks), masks)
+  called <- vapply(calls, function(call) as.character(call[[1]]), "")
+  expect_identical(setdiff(masks, called), character())
   for (call in calls) {
     data <- list(m = m, s = s, twice = twice, trees = datasets::trees)
     trace <- gpu_trace(eval(call, data, globalenv()))
-    expect_identical(attr(trace, "value"), eval(call, data, asNamespace("stats")), label = deparse1(call))
+    expect_identical(attr(trace, "value"), eval(call, data, asNamespace("stats")),
+      label = deparse1(call)
+    )
     expect_identical(nrow(trace), 0L)
   }
 })
@@ -88,9 +91,11 @@ test_that("the manual's table lists every mask, and each function in it stays on
     matrix = matrix(x, 9, 2), array = array(x, 18), any = any(x > 1), all = all(x > 1),
     rep_len = rep_len(x, 4), rep.int = rep.int(x, 2), as.matrix = as.matrix(dist(x))
   )
+  operators <- c(getGroupMembers("Arith"), getGroupMembers("Compare"), "&", "|")
+  functions <- c(getGroupMembers("Math"), getGroupMembers("Math2"), "!")
   members <- c(
-    lapply(c(getGroupMembers("Arith"), getGroupMembers("Compare"), "&", "|"), function(op) call(op, quote(x), 2)),
-    lapply(c(getGroupMembers("Math"), getGroupMembers("Math2"), "!"), function(op) call(op, quote(x)))
+    lapply(operators, function(name) call(name, quote(x), 2)),
+    lapply(functions, function(name) call(name, quote(x)))
   )
   names <- c(setdiff(listed, groups), getGroupMembers("Summary"))
   calls <- c(members, lapply(names, function(name) {
@@ -111,7 +116,8 @@ test_that("the device versions take arrays in any state, and under strict_index"
     drop(x), matrix(x, 5), aperm(x), c(0, x), rep(x, 2), rev(x), cbind(1, x), tail(x), diag(x),
     diag(x[, 1]), outer(x[, 1], 1:2, "+"), sweep(x, 1, x[, 1], pmax), scale(x), ifelse(x > 0, x, 0),
     which(x > 1e9), max.col(x, "last"), all.equal(x, x), rowsum(x, sign(x[, 1])), cumsum(x),
-    diff(x), sort(x), order(x, 1:100), rank(x), quantile(x), sd(x), cor(`[<-`(x, 1, value = NA), x[, 2:3]),
+    diff(x), sort(x), order(x, 1:100), rank(x), quantile(x), sd(x),
+    cor(`[<-`(x, 1, value = NA), x[, 2:3]),
     cov(`[<-`(x, 1, value = NA), use = "complete"), as.matrix(dist(x)), apply(x, 1, median),
     solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d, eigen(x)$values, norm(x), pnorm(x)
   )

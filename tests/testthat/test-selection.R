@@ -76,7 +76,9 @@ test_that("all.equal compares on the device, with the array on either side", {
   for (other in others) {
     for (resident in list(1, 2, 1:2)) {
       expect_like_base(all.equal, m, other, resident = resident)
-      expect_like_base(all.equal, other, m, tolerance = 0.1, check.attributes = FALSE, resident = resident)
+      expect_like_base(all.equal, other, m, tolerance = 0.1, check.attributes = FALSE,
+        resident = resident
+      )
     }
   }
   expect_like_base(all.equal, 1:3, c(1, 2, 3))
@@ -96,10 +98,14 @@ test_that("the distributions match in every tail and on the log scale", {
     for (lower in c(TRUE, FALSE)) {
       for (logs in c(FALSE, TRUE)) {
         fn <- function(...) get(name)(..., lower.tail = lower, log.p = logs)
-        expect_like_base(fn, grid$x, grid$location, grid$scale, with = close, info = c(name, lower, logs))
-        spread <- if (startsWith(name, "p")) rnorm(500, sd = 9) else runif(500)^sample(c(1, 40), 500, TRUE)
+        expect_like_base(fn, grid$x, grid$location, grid$scale, with = close,
+          info = c(name, lower, logs)
+        )
+        spread <- if (startsWith(name, "p")) rnorm(500, sd = 9) else runif(500)^c(1, 40)
         x <- if (logs && startsWith(name, "q")) log(spread) else spread
-        expect_like_base(fn, x, with = list(tolerance = 1e-12, absolute = 1e-15 * startsWith(name, "q")))
+        expect_like_base(fn, x,
+          with = list(tolerance = 1e-12, absolute = 1e-15 * startsWith(name, "q"))
+        )
       }
     }
   }

@@ -34,12 +34,15 @@ test_that("a reshaped array is separate from its source", {
 })
 
 test_that("aperm permutes any axes", {
-  for (perm in list(NULL, 1:3, c(2, 1, 3), c(3, 1, 2), c(2, 3, 1), c("C", "A", "B"), 1:2, c(1, 1, 2))) {
+  all <- list(NULL, 1:3, c(2, 1, 3), c(3, 1, 2), c(2, 3, 1), c("C", "A", "B"), 1:2, c(1, 1, 2))
+  for (perm in all) {
     expect_like_base(aperm, cube, perm, resident = 1)
   }
   expect_like_base(aperm, m)
   expect_like_base(aperm, random_array(c(2, 0, 3), "integer"))
-  expect_like_base(function(x) aperm(x, c(4, 2, 5, 1, 3)), random_array(c(2, 3, 1, 4, 5), "logical"))
+  expect_like_base(function(x) aperm(x, c(4, 2, 5, 1, 3)),
+    random_array(c(2, 3, 1, 4, 5), "logical")
+  )
   expect_left_to_base(function(x) aperm(x, resize = FALSE), unname(cube))
 })
 
@@ -80,7 +83,8 @@ test_that("cbind and rbind agree with base R on random arguments", {
     width <- sample(c(1, 4, 6), 1)
     along <- sample(2, 1)
     parts <- replicate(sample(3, 1), simplify = FALSE, {
-      dim <- list(width, 1, 0, c(sample(0:3, 1), width)[c(along, 3 - along)])[[sample(c(1:4, 4), 1)]]
+      block <- c(sample(0:3, 1), width)[c(along, 3 - along)]
+      dim <- sample(list(width, 1, 0, block, block), 1)[[1]]
       part <- random_array(dim, sample(types, 1), 0.1)
       if (runif(1) < 0.5 && length(part) > 0) with_names(part) else part
     })

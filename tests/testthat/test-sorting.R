@@ -3,7 +3,8 @@ edges <- c(3, NA, -0, Inf, NaN, 0, -Inf, 1e-310, -2.5, 3, NA, -0)
 extremes <- c(.Machine$integer.max, NA, -.Machine$integer.max, 0L, .Machine$integer.max, -1L)
 
 test_that("sort and order match for every type and option", {
-  for (x in list(edges, with_names(edges), extremes, c(TRUE, NA, FALSE), matrix(6:1, 2), numeric())) {
+  all <- list(edges, with_names(edges), extremes, c(TRUE, NA, FALSE), matrix(6:1, 2), numeric())
+  for (x in all) {
     for (decreasing in c(FALSE, TRUE)) {
       for (last in c(NA, TRUE, FALSE)) {
         expect_like_base(sort, x, decreasing = decreasing, na.last = last, resident = 1)
@@ -12,7 +13,9 @@ test_that("sort and order match for every type and option", {
     }
   }
   expect_values(sort(g(edges, "f32")), sort(as_f32(edges)))
-  expect_identical(order(g(edges, "f32"), decreasing = TRUE), order(as_f32(edges), decreasing = TRUE))
+  expect_identical(order(g(edges, "f32"), decreasing = TRUE),
+    order(as_f32(edges), decreasing = TRUE)
+  )
   expect_route(sort(g(edges)), "sort")
   expect_like_base(function(x) sort(x, partial = 3)[3], edges)
   expect_left_to_base(function(x) sort(x, index.return = TRUE), 3:1)
@@ -43,7 +46,8 @@ test_that("order takes several keys, on the host or not", {
 })
 
 test_that("rank shares out ties", {
-  for (x in list(with_names(edges[!is.na(edges)]), random_array(3000, "integer"), matrix(3:0 > 1, 2))) {
+  all <- list(with_names(edges[!is.na(edges)]), random_array(3000, "integer"), matrix(3:0 > 1, 2))
+  for (x in all) {
     for (ties in c("average", "first", "min", "max")) {
       expect_like_base(rank, x, ties.method = ties, resident = 1)
     }
@@ -52,7 +56,8 @@ test_that("rank shares out ties", {
 })
 
 test_that("median and trimmed means match", {
-  for (x in list(rnorm(101), rnorm(100), 1:4, 5:1, c(TRUE, FALSE, TRUE), edges, extremes, integer())) {
+  all <- list(rnorm(101), rnorm(100), 1:4, 5:1, c(TRUE, FALSE, TRUE), edges, extremes, integer())
+  for (x in all) {
     for (na_rm in c(FALSE, TRUE)) {
       expect_like_base(median, x, na_rm, resident = 1)
       expect_like_base(mean, x, 0.2, na_rm, resident = 1, with = roughly)

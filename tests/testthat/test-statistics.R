@@ -22,7 +22,7 @@ test_that("cumulative functions match at every size", {
       expect_like_base(get(name), x, with = roughly, info = name)
       expect_like_base(get(name), replace(x, n %/% 2, NA), with = roughly, info = name)
     }
-    few <- list(m, with_names(c(2L, -1L, NA, 3L)), c(TRUE, FALSE, TRUE), c(1, Inf, -Inf, 0), c(1, NaN, 2))
+    few <- list(m, with_names(c(2L, -1L, NA, 3L)), m[, 1] > 0, c(1, Inf, -Inf, 0), c(1, NaN, 2))
     for (x in few) {
       expect_like_base(get(name), x, with = list(tolerance = 1e-13), info = name)
     }
@@ -65,7 +65,9 @@ test_that("rowsum adds by group", {
   for (x in list(holed, holed[, 1], matrix(1:18, 9), rep(.Machine$integer.max, 9), m > 0)) {
     for (group in groups) {
       expect_like_base(rowsum, x, group, with = roughly)
-      expect_like_base(rowsum, x, group, reorder = FALSE, na.rm = TRUE, resident = 1, with = roughly)
+      expect_like_base(rowsum, x, group, reorder = FALSE, na.rm = TRUE, resident = 1,
+        with = roughly
+      )
     }
   }
   expect_like_base(rowsum, m, factor(rep(c("b", "a", "c"), 3), c("c", "z", "b", "a")),
@@ -145,6 +147,9 @@ test_that("apply runs the reductions that it knows on the device", {
       }
     }
   }
+})
+
+test_that("apply also knows na.rm, and the functions that are not one reduction", {
   for (fn in list(sum, mean, max, sd, var, range)) {
     expect_like_base(apply, holed, "A", fn, na.rm = TRUE, resident = 1, with = roughly)
   }

@@ -106,7 +106,8 @@ test_that("a freed array refuses every use, and a second free is harmless", {
   gpu_free(x)
   expect_null(gpu_free(x))
   uses <- alist(
-    x + 1, sum(x), x[1], x[1] <- 0L, x %*% x, t(x), gpu_read(x), print(x), stats::var(x), g(x), kept[x],
+    x + 1, sum(x), x[1], x[1] <- 0L, x %*% x, t(x), gpu_read(x), print(x), stats::var(x), g(x),
+    kept[x],
     gpu_write(x, 0), gpu_route(x), gpu_dtype(x), dim(x) <- NULL, serialize(x, NULL),
     gpu_zeros_like(x), for (v in x) v
   )

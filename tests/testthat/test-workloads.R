@@ -9,7 +9,8 @@ for (name in names(workloads)) {
     trace <- gpu_trace(do.call(workload$run, arrays))
     expect_null(difference(attr(trace, "value"), want, tolerance = 1e-8, absolute = 1e-11))
     elsewhere <- trace[!startsWith(trace$route, place()), ]
-    expect_identical(unique(elsewhere$op), if (name %in% c("pca", "gp_knn")) "apply" else character())
+    applies_closure <- name %in% c("pca", "gp_knn")
+    expect_identical(unique(elsewhere$op), if (applies_closure) "apply" else character())
     expect_null(difference(arrays, plain))
   })
 }

@@ -27,7 +27,7 @@ cpu_arrays <- function(runs, scale) {
   rbind(
     versus("`a + b`", function() x$a + x$b, function() a + b, 5),
     versus("`exp(a)`", function() exp(x$a), function() exp(a), 7),
-    versus("`exp(-a * a / 2) * b + 1`, fused", function() fused(x$a, x$b), function() bump(a, b), 7),
+    versus("fused `exp(-a*a/2)*b + 1`", function() fused(x$a, x$b), function() bump(a, b), 7),
     versus("`sum(a)`", function() sum(x$a), function() sum(a), 4.5),
     versus("`max(a)`", function() max(x$a), function() max(a), 2.5),
     versus("`which.max(a)`", function() which.max(x$a), function() which.max(a), 2),
@@ -101,7 +101,9 @@ small_operations <- function(runs, batch, target, waiting) {
   times <- alternating_medians(calls, runs, batch)
   exempt <- c("a kernel of 6 steps", if (!waiting) "`sum(x)`")
   targets <- ifelse(names(calls) %in% exempt, NA, target)
-  result_row(paste(names(calls), "on 16 elements"), times, NA, times * 1e6, targets, "us", at_most = TRUE)
+  result_row(paste(names(calls), "on 16 elements"), times, NA, times * 1e6, targets, "us",
+    at_most = TRUE
+  )
 }
 
 #' Peak memory of a loop of dead temporaries, in a new process

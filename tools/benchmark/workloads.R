@@ -25,7 +25,8 @@ workload_rows <- function(file, runs, scale, least, mean_target) {
     } else {
       alternating_medians(list(ours = ours, base = base), runs, warm_up = 0)
     }
-    result_row(name, times[["ours"]], times[["base"]], times[["base"]] / times[["ours"]], least, "x")
+    speed_up <- times[["base"]] / times[["ours"]]
+    result_row(name, times[["ours"]], times[["base"]], speed_up, least, "x")
   }))
   rbind(rows, result_row("geometric mean", NA, NA, exp(mean(log(rows$figure))), mean_target, "x"))
 }
@@ -33,11 +34,12 @@ workload_rows <- function(file, runs, scale, least, mean_target) {
 #' The time that a mask adds to a call on plain values
 #' @param runs,batch Whole numbers.
 mask_costs <- function(runs, batch) {
-  data <- list(m = base::matrix(1:16 / 2, 4))
+  m <- base::matrix(1:16 / 2, 4)
   calls <- alist(rowSums(m), which(m > 2), matrix(m, 2), ifelse(m > 2, m, 0), pmax(m, 2), pnorm(m))
   do.call(rbind, lapply(calls, function(call) {
-    within <- function(scope) as.function(list(call), list2env(data, parent = scope))
-    times <- alternating_medians(list(within(globalenv()), within(asNamespace("stats"))), runs, batch)
+    within <- function(scope) as.function(list(call), list2env(list(m = m), parent = scope))
+    versions <- list(within(globalenv()), within(asNamespace("stats")))
+    times <- alternating_medians(versions, runs, batch)
     added <- (times[[1]] - times[[2]]) * 1e6
     result_row(paste0("`", deparse(call), "`"), times[[1]], times[[2]], added, NA, "us more")
   }))
