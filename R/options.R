@@ -6,7 +6,7 @@
 #' @section Environment variables:
 #' * `GPUARRAY_BACKEND` and `GPUARRAY_NUM_THREADS` give `backend` and `threads` when the package
 #'   loads.
-#' * `GPUARRAY_CUDA_LIBDIR` is a folder to try first for the driver, NVRTC and cuBLAS.
+#' * `GPUARRAY_CUDA_LIBDIR` is a folder to try first for the driver and CUDA's libraries.
 #' * `GPUARRAY_CACHE_DIR` holds compiled kernels, 2,000 at most. The default is
 #'   `tools::R_user_dir("gpuarray", "cache")`. It is safe to share and to delete.
 #'

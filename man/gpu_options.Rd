@@ -41,7 +41,7 @@ Sets those of the options \code{gpuarray.backend}, \code{gpuarray.fallback}, \co
 \itemize{
 \item \code{GPUARRAY_BACKEND} and \code{GPUARRAY_NUM_THREADS} give \code{backend} and \code{threads} when the package
 loads.
-\item \code{GPUARRAY_CUDA_LIBDIR} is a folder to try first for the driver, NVRTC and cuBLAS.
+\item \code{GPUARRAY_CUDA_LIBDIR} is a folder to try first for the driver and CUDA's libraries.
 \item \code{GPUARRAY_CACHE_DIR} holds compiled kernels, 2,000 at most. The default is
 \code{tools::R_user_dir("gpuarray", "cache")}. It is safe to share and to delete.
 }

@@ -94,6 +94,9 @@ test_that("results too large for the caches are right", {
   expect_like_base(`+`, x, 1, resident = 1)
   expect_like_base(t, x)
   expect_like_base(t, rbind(x, x) > 0)
+  expect_like_base(cumsum, x, with = list(tolerance = 1e-12, absolute = 1e-11))
+  expect_like_base(apply, x, 2, cummax, resident = 1)
+  expect_like_base(sort, x)
 })
 
 test_that("lengths past 2^31 work", {

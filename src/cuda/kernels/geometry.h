@@ -21,7 +21,7 @@
 #define GA_SORT_TILE 2048
 
 // Distances that a thread accumulates at once.
-#define GA_DISTANCE_BAND 8
+#define GA_DISTANCE_BAND 4
 
 // How many elements of a mask are not FALSE, and how many are NA.
 typedef struct {
