@@ -50,7 +50,13 @@ compile_function <- function(fn, callers = list()) {
 #' @param home An environment.
 #' @noRd
 captured_value <- function(expr, home) {
-  kernel_value(eval(expr, home), deparse1(expr))
+  value <- eval(expr, home)
+  notes <- tracing$context$notes
+  notes$captured <- c(notes$captured, list(list(expr = expr, home = home, value = value)))
+  if (!all_scalars(list(value))) {
+    note_unrepeatable()
+  }
+  kernel_value(value, deparse1(expr))
 }
 
 #' @param expr An expression.

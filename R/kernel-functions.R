@@ -190,6 +190,7 @@ kernel_filler <- function(value) {
 #' @noRd
 kernel_product <- function(fn) {
   function(...) {
+    note_unrepeatable()
     values <- list(...)
     if (any(vapply(values, is_marked, NA, "each"))) {
       abort("kernel", "a matrix product cannot be inside a loop over elements")

@@ -96,7 +96,7 @@ index_over <- function(range, unit_steps) {
   first <- range[[1L]]
   size <- length(range)
   index <- if (!unit_steps) {
-    defer(gpu_array(range))
+    look_up(range, positions_to(size))
   } else if (first > range[[size]]) {
     defer_operator("-", first + 1L, positions_to(size))
   } else if (first != 1) {
@@ -176,6 +176,7 @@ write_elements <- function(x, values, range, index) {
     if (min(range[[1L]], range[[size]]) < 1) {
       abort("subscript", "subscript out of bounds: a kernel's loop writes below position 1")
     }
+    note_unrepeatable()
     return(`[<-.GPUArray`(settle(x), range, value = settle(values)))
   }
   order <- c("lgl", "i32", "f32", "f64")

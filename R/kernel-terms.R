@@ -12,7 +12,8 @@
 no_marks <- c(shrunk = FALSE, bound = FALSE, each = FALSE)
 
 # `context` has the `guard`, which is the deferred condition of the branch being recorded, if any;
-# whether that is `in_loop`; whether the kernel runs `in_pieces`; and any function to `record` source.
+# whether that is `in_loop`; whether the kernel runs `in_pieces`; any function to `record` source;
+# and `notes` for R/kernel-replay.R.
 tracing <- list2env(list(serial = 0, context = NULL), parent = emptyenv())
 
 #' @param kind String: one of those in src/r/kernel.c.
@@ -224,6 +225,7 @@ begin_pass <- function(x, op = NULL) {
   if (x$marks[["bound"]]) {
     abort("kernel", "a value is needed before its loop has run")
   }
+  note_unrepeatable()
   record <- tracing$context$record
   if (!is.null(record)) {
     record(.Call(C_source, x$term, x$like, op))
@@ -245,6 +247,7 @@ settle <- function(x) {
   if (!is_deferred(x)) {
     return(x)
   }
+  note_unrepeatable()
   fields <- x$term$term
   value <- fields[[6L]]
   if (fields[[1L]] == "input" && identical(attributes(value), attributes(x$like))) {

@@ -94,6 +94,7 @@ compiled_form <- function(state) {
   if (!identical(state$compiled_by, tracing)) {
     state$compiled <- compile_function(state$fn)
     state$compiled_by <- tracing
+    state$recording <- NULL
   }
   state$compiled
 }
@@ -103,15 +104,19 @@ compiled_form <- function(state) {
 #' @param frame Its frame.
 #' @noRd
 run_kernel <- function(state, call, frame) {
-  arguments <- mget(as.character(names(call)[-1L]), frame)
-  trace_kernel(compiled_form(state)$traced, arguments, record = NULL)
+  arguments <- kernel_arguments(mget(as.character(names(call)[-1L]), frame))
+  traced <- compiled_form(state)$traced
+  replay(state$recording, arguments) %||% {
+    run <- trace_kernel(traced, arguments, record = NULL)
+    state$recording <- run$recording
+    run$value
+  }
 }
 
-#' @param traced A compiled function.
-#' @param arguments Named list.
-#' @param record `NULL`, or a function to call with the source of each pass.
+#' @param arguments Named list, as the user gave them.
+#' @return The same as GPUArrays and host numbers.
 #' @noRd
-trace_kernel <- function(traced, arguments, record) {
+kernel_arguments <- function(arguments) {
   for (name in names(arguments)) {
     arguments[[name]] <- kernel_value(arguments[[name]], name)
   }
@@ -119,16 +124,35 @@ trace_kernel <- function(traced, arguments, record) {
   if (length(arguments) > 0L && all_scalars(arguments)) {
     arguments[[1L]] <- gpu_array(arguments[[1L]])
   }
+  arguments
+}
+
+#' @param traced A compiled function.
+#' @param arguments The result of `kernel_arguments()`.
+#' @param record `NULL`, or a function to call with the source of each pass.
+#' @return A list: the `value`, and any `recording` for `replay()`.
+#' @noRd
+trace_kernel <- function(traced, arguments, record) {
   outer <- tracing$context
   on.exit(tracing$context <- outer)
+  arguments <- lapply(arguments, function(x) if (is.object(x)) defer(x) else x)
   attempt <- function(in_pieces) {
-    tracing$context <- list(guard = NULL, in_loop = FALSE, in_pieces = in_pieces, record = record)
-    result <- do.call(traced, arguments)
-    if (is_deferred(result)) evaluate_deferred(result) else result
+    notes <- list2env(list(repeatable = TRUE), parent = emptyenv())
+    tracing$context <- list(
+      guard = NULL, in_loop = FALSE, in_pieces = in_pieces, record = record, notes = notes
+    )
+    result <- withCallingHandlers(do.call(traced, arguments), warning = function(warning) {
+      note_unrepeatable()
+    })
+    if (!is_deferred(result)) {
+      is_host_array <- !is.object(result) && length(result) != 1L
+      return(list(value = if (is_host_array) gpu_array(result) else result))
+    }
+    before <- as.list(notes)
+    list(value = evaluate_deferred(result), recording = keep_recording(result, arguments, before))
   }
   # A limit other than the length of a pass is simply met again.
-  result <- tryCatch(attempt(FALSE), gpuarray_limit = function(error) attempt(TRUE))
-  if (is.object(result) || length(result) == 1L) result else gpu_array(result)
+  tryCatch(attempt(FALSE), gpuarray_limit = function(error) attempt(TRUE))
 }
 
 #' @rdname gpu_kernel
@@ -144,7 +168,7 @@ print.gpu_kernel <- function(x, ...) {
     cat("\n// Pass ", passes, if (...length() == 0L) ", for f64 arrays", "\n", source, sep = "")
   }
   if (...length() > 0L) {
-    trace_kernel(compiled$traced, arguments, show_pass)
+    trace_kernel(compiled$traced, kernel_arguments(arguments), show_pass)
     return(invisible(x))
   }
   arguments <- example_arguments(state$fn, compiled)

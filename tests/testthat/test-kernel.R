@@ -33,7 +33,7 @@ test_that("elementwise work is one pass, with R's types, names and warnings", {
   expect_kernel(function(x, y) dnorm(x, y, 2, log = TRUE), x, y)
   expect_kernel(function(x) stats::qnorm(plogis(x), lower.tail = FALSE), x)
   expect_kernel(function(x) x + 1, numeric())
-  expect_kernel(function(x) x, m, passes = 0)
+  expect_kernel(function(x) x, m)
 })
 
 test_that("a kernel makes no temporary arrays", {
@@ -88,6 +88,39 @@ test_that("host values, defaults and captured scalars work, and are read at each
   expect_error(kernel("a"), "`x`", class = "gpuarray_type")
   expect_identical(names(formals(kernel)), c("x", "shift"))
   expect_identical(mojor_gpu_kernel, gpu_kernel)
+})
+
+test_that("a second call sees every change in its arguments and surroundings", {
+  offset <- 1
+  shifted <- function(z) z + offset
+  fn <- function(a, b, k) if (k > 0) shifted(a) * b / k else a - length(b) + 1 / k
+  kernel <- gpu_kernel(fn)
+  calls <- list(
+    list(y, y, 2), list(y, -y, 2), list(y, y, 3), list(y, y, 0), list(y, y, -0), list(x, y, 2),
+    list(1:700, 700:1, 2), list(y, 1:7, 2), list(y, 1:7, 2), list(m, y, 2), list(t(m), y, 2),
+    list(1:3, 1:2, 1), list(1:3, 1:2, 1), list(y, y, 2)
+  )
+  either <- function(a, ...) if (is.GPUArray(a)) kernel(a, ...) else fn(a, ...)
+  for (call in calls) {
+    do.call(expect_like_base, c(either, call, resident = list(1:2), with = list(roughly)))
+  }
+  offset <- 5
+  expect_values(kernel(g(y), g(y), 2), fn(y, y, 2))
+  expect_identical(gpu_dtype(kernel(g(y, "f32"), g(y, "f32"), 2)), "f32")
+  looks <- gpu_kernel(function(a) a / a[[1]] + max(a))
+  for (a in list(y, y + 1)) expect_values(looks(g(a)), a / a[1] + max(a))
+})
+
+test_that("a kernel keeps no array alive, and can be saved after use", {
+  kernel <- gpu_kernel(function(a) a * 2)
+  gc()
+  before <- gpu_memory()$in_use
+  for (call in 1:2) expect_values(kernel(g(y)), y * 2)
+  gc()
+  expect_lte(gpu_memory()$in_use, before)
+  kernel <- gpu_kernel(as.function(c(formals(identity), quote(x * 2)), baseenv()))
+  kernel(g(y))
+  expect_values(unserialize(serialize(kernel, NULL))(g(y)), y * 2)
 })
 
 test_that("if applies to each element, and an untaken branch does not warn", {
