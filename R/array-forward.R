@@ -33,6 +33,9 @@ on_host <- function(.name, .fn, ...) {
   eval(as.call(c(quote(.fn), stats::setNames(symbols, ...names()))), frame)
 }
 
+#' @importFrom grDevices as.raster
+NULL
+
 # By package. Those with a method for matrices, arrays or numbers, and those whose default method
 # would carry our class onto a result that is no longer an array of numbers.
 forwarded_generics <- list(

@@ -89,7 +89,7 @@ device_norm <- function(x, type) {
   if (!is_matrix_operand(x) || !is.character(type) || length(type) != 1L || is.na(type)) {
     return(NULL)
   }
-  switch(toupper(type),
+  switch(EXPR = toupper(type),
     "O" = ,
     "1" = max(colSums(abs(x))),
     "I" = max(rowSums(abs(x))),

@@ -56,11 +56,34 @@ GA_SPECIALISED void insert_as(entries from, entries to, int64_t count, bool posi
   }
 }
 
+// Most keys that are out of place belong one or two back, which needs no branch to mispredict.
+static void insert_keys(const uint64_t *from, uint64_t *to, int64_t count) {
+  uint64_t second = to[0];
+  uint64_t largest = to[1];
+  for (int64_t i = 2; i < count; i++) {
+    const uint64_t key = from[i];
+    const uint64_t lower = key < largest ? key : largest;
+    largest = key < largest ? largest : key;
+    const uint64_t third = lower < second ? lower : second;
+    second = lower < second ? second : lower;
+    int64_t place = i - 2;
+    for (; place > 0 && to[place - 1] > third; place--) {
+      to[place] = to[place - 1];
+    }
+    to[place] = third;
+  }
+  to[count - 2] = second;
+  to[count - 1] = largest;
+}
+
 static void insertion_sort(entries from, entries to, int64_t count) {
   if (from.positions) {
     insert_as(from, to, count, true);
-  } else {
-    insert_as(from, to, count, false);
+    return;
+  }
+  insert_as(from, to, ga_smaller(count, 2), false);
+  if (count > 2) {
+    insert_keys(from.keys, to.keys, count);
   }
 }
 

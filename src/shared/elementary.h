@@ -53,16 +53,12 @@ GA_RULE void ga_sincos_turn(double turn, double *sine, double *cosine) {
 #define GA_LN2_HIGH 0x1.62e42fee00000p-1
 #define GA_LN2_LOW 0x1.a39ef35793c76p-33
 
-// 2^k, given k + GA_ROUNDER.
-GA_RULE double ga_power_of_two(double rounded) {
-  return ga_f64_from_bits((ga_f64_bits(rounded) + 1023) << 52);
-}
-
 // exp(x) = 2^k exp(r), with |r| <= log(2) / 2 and Taylor's series to the 13th power.
 GA_RULE double ga_exp(double x) {
   const double capped = x < 710 ? x : 710;
   const double clamped = capped > -746 ? capped : -746;
-  const double k = (clamped * 0x1.71547652b82fep0 + GA_ROUNDER) - GA_ROUNDER;
+  const double rounded = clamped * 0x1.71547652b82fep0 + GA_ROUNDER;
+  const double k = rounded - GA_ROUNDER;
   const double high = clamped - k * GA_LN2_HIGH;
   const double low = k * GA_LN2_LOW;
   const double r = high - low;
@@ -74,9 +70,9 @@ GA_RULE double ga_exp(double x) {
       (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800));
   const double reduced = 1 + (high + (r2 * (first + r4 * (second + r4 * third)) - low));
   // Scaling in two halves reaches both subnormal numbers and infinity.
-  const double half = k * 0.5 + GA_ROUNDER;
-  const double rest = (k - (half - GA_ROUNDER)) + GA_ROUNDER;
-  return reduced * ga_power_of_two(half) * ga_power_of_two(rest);
+  const uint64_t exponents = ga_f64_bits(rounded) - ga_f64_bits(GA_ROUNDER) + 2 * 1023;
+  const uint64_t half = exponents >> 1;
+  return reduced * ga_f64_from_bits(half << 52) * ga_f64_from_bits((exponents - half) << 52);
 }
 
 // x = 2^k (1 + f) with 1 + f near 1, and log(1 + f) = 2 atanh(s) for s = f / (2 + f).

@@ -5,11 +5,12 @@
 #' @param target The least speed-up wanted, or NA.
 #' @param runs Whole number.
 #' @param tolerance For `all.equal()`; NULL if the two are not meant to agree.
-versus_base <- function(case, ours, base, target, runs, tolerance = 1e-10) {
+#' @param pause Seconds to wait before each timing.
+versus_base <- function(case, ours, base, target, runs, tolerance = 1e-10, pause = 0) {
   if (!is.null(tolerance)) {
     stopifnot(all.equal(as.vector(ours()), as.vector(base()), tolerance = tolerance))
   }
-  times <- alternating_medians(list(ours = ours, base = base), runs)
+  times <- alternating_medians(list(ours = ours, base = base), runs, pause = pause)
   result_row(case, times[["ours"]], times[["base"]], times[["base"]] / times[["ours"]], target, "x")
 }
 
@@ -51,7 +52,8 @@ cpu_products <- function(runs, scale) {
     x <- gpu_array(a, dtype)
     y <- gpu_array(b, dtype)
     case <- paste0("matmul ", order, ", ", dtype)
-    versus_base(case, function() x %*% y, function() a %*% b, target, runs, tolerance)
+    # After base R's product OpenBLAS's threads spin for a while, and would be timed as ours.
+    versus_base(case, function() x %*% y, function() a %*% b, target, runs, tolerance, pause = 0.1)
   }
   alternate <- function(x) {
     for (i in 1:50) x <- exp(-(x %*% x) / 256) + 0.5

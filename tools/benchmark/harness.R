@@ -33,10 +33,14 @@ seconds_per_call <- function(fn, batch = 1) {
 #' Time functions in turn, so that the machine's drift falls on all alike
 #' @param functions Named list of functions of no arguments.
 #' @param runs,batch,warm_up Whole numbers.
+#' @param pause Seconds to wait before each timing.
 #' @return Named double vector: the median seconds of each.
-alternating_medians <- function(functions, runs, batch = 1, warm_up = 2) {
+alternating_medians <- function(functions, runs, batch = 1, warm_up = 2, pause = 0) {
   times <- vapply(seq_len(runs + warm_up), function(run) {
-    vapply(functions, seconds_per_call, 0, batch)
+    vapply(functions, function(fn) {
+      Sys.sleep(pause)
+      seconds_per_call(fn, batch)
+    }, 0)
   }, numeric(length(functions)))
   times <- matrix(times, length(functions), dimnames = list(names(functions)))
   apply(times[, warm_up + seq_len(runs), drop = FALSE], 1, median)
