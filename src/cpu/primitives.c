@@ -10,7 +10,7 @@
 // expression differ from its steps. It makes exp and log a third faster.
 #if defined(__GNUC__) && !defined(__clang__)
 #define CONTRACTED                                                                                 \
-  __attribute__((optimize("fp-contract=fast", "no-math-errno", "no-trapping-math")))
+  __attribute__((optimize("fp-contract=fast", "no-math-errno", "no-trapping-math", "unroll-loops")))
 #else
 #define CONTRACTED
 #endif
