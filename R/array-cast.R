@@ -27,13 +27,20 @@ gpu_promote <- function(x, y) {
   operands <- list(x = plain_numbers(x, "x"), y = plain_numbers(y, "y"))
   dtypes <- vapply(operands, gpu_dtype, "")
   resident <- !vapply(operands, function(operand) is.null(.Call(C_facts, operand, FALSE)), NA)
-  order <- c("lgl", "i32", "f32", "f64")
-  dtype <- order[max(match(dtypes, order))]
+  dtype <- widest_dtype(dtypes)
   # As in arithmetic, a host scalar does not widen f32.
   if (identical(unname(dtypes[resident | lengths(operands) != 1L]), "f32")) {
     dtype <- "f32"
   }
   c(lapply(operands, gpu_cast, dtype), dtype = dtype)
+}
+
+#' @param dtypes Character vector.
+#' @return A string.
+#' @noRd
+widest_dtype <- function(dtypes) {
+  rising <- c("lgl", "i32", "f32", "f64")
+  rising[max(match(dtypes, rising))]
 }
 
 #' @rdname gpu_cast

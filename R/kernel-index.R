@@ -179,9 +179,8 @@ write_elements <- function(x, values, range, index) {
     note_unrepeatable()
     return(`[<-.GPUArray`(settle(x), range, value = settle(values)))
   }
-  order <- c("lgl", "i32", "f32", "f64")
   dtypes <- c(gpu_dtype(like), gpu_dtype(values$like))
-  dtype <- if (dtypes[1L] == "f32") "f32" else order[max(match(dtypes, order))]
+  dtype <- if (dtypes[1L] == "f32") "f32" else widest_dtype(dtypes)
   if (dtype != dtypes[2L]) {
     values <- defer_recycled(paste0("to_", dtype), list(values), 0L, size)
   }
