@@ -4,8 +4,8 @@
 #' where the work really ran, then the family: `array`, `fill`, `random`, `arith`, `math`,
 #' `compare`, `logic`, `cast`, `broadcast`, `reduce`, `matmul`, `crossprod`, `tcrossprod`,
 #' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `kernel`, or a function's own
-#' name, such as `solve` or `dist`. On the CPU a write to a block of ranges is `cpu_slice_assign`. A
-#' cast or broadcast of a host value is `host_cast` or `host_broadcast`.
+#' name, such as `solve`, `dist` or `predict`. On the CPU a write to a block of ranges is
+#' `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or `host_broadcast`.
 #'
 #' An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 #' Work on CPU arrays inherits their reason for being there:
@@ -21,7 +21,8 @@
 #' A base function that keeps attributes, such as [atan2()], copies the old label onto host data.
 #' `gpu_route()` is not misled: it gives the route `host_read` and the device `"host"`.
 #'
-#' @param x A GPUArray. A plain numeric value has the route `NA` and the device `"host"`.
+#' @param x A GPUArray, or a prediction. Host data has the device `"host"` and keeps no reason;
+#'   plain numbers have the route `NA`.
 #' @return A list of three strings: `route`, `reason` (`NA` on a GPU) and `device`.
 #' @seealso [gpu_trace()] for every operation in a piece of code.
 #' @examples
@@ -32,6 +33,9 @@ gpu_route <- function(x) {
   facts <- .Call(C_facts, x, TRUE)
   if (!is.null(facts)) {
     return(as.list(facts[c("route", "reason", "device")]))
+  }
+  if (!is.GPUArray(x) && is.character(attr(x, "gpu_fallback"))) {
+    return(list(route = attr(x, "gpu_fallback"), reason = NA_character_, device = "host"))
   }
   route <- if (is.GPUArray(plain_numbers(x, "x"))) "host_read" else NA_character_
   list(route = route, reason = NA_character_, device = "host")

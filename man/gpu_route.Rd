@@ -7,7 +7,8 @@
 gpu_route(x)
 }
 \arguments{
-\item{x}{A GPUArray. A plain numeric value has the route \code{NA} and the device \code{"host"}.}
+\item{x}{A GPUArray, or a prediction. Host data has the device \code{"host"} and keeps no reason;
+plain numbers have the route \code{NA}.}
 }
 \value{
 A list of three strings: \code{route}, \code{reason} (\code{NA} on a GPU) and \code{device}.
@@ -17,8 +18,8 @@ Every array has a route, also found in \code{attr(x, "gpu_fallback")}. It is \co
 where the work really ran, then the family: \code{array}, \code{fill}, \code{random}, \code{arith}, \code{math},
 \code{compare}, \code{logic}, \code{cast}, \code{broadcast}, \code{reduce}, \code{matmul}, \code{crossprod}, \code{tcrossprod},
 \code{transpose}, \code{slice}, \code{gather}, \code{scatter}, \code{bind}, \code{scan}, \code{sort}, \code{kernel}, or a function's own
-name, such as \code{solve} or \code{dist}. On the CPU a write to a block of ranges is \code{cpu_slice_assign}. A
-cast or broadcast of a host value is \code{host_cast} or \code{host_broadcast}.
+name, such as \code{solve}, \code{dist} or \code{predict}. On the CPU a write to a block of ranges is
+\code{cpu_slice_assign}. A cast or broadcast of a host value is \code{host_cast} or \code{host_broadcast}.
 }
 \details{
 An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.

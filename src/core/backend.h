@@ -12,6 +12,16 @@
 #include "shared/subscripts.h"
 #include "shared/triangle.h"
 
+typedef struct ga_pass ga_pass;
+
+typedef struct {
+  ga_device *to_device;
+  void *to;
+  ga_device *from_device;
+  const void *from;
+  size_t bytes;
+} ga_peer_copy;
+
 struct ga_backend {
   const char *place;   // the start of its route labels
   bool wraps_i32;      // its side of the overflow contract
@@ -26,6 +36,12 @@ struct ga_backend {
   ga_status (*upload)(ga_device *device, void *to, const void *host, size_t bytes);
   ga_status (*download)(ga_device *device, void *host, const void *from, size_t bytes);
   ga_status (*synchronize)(ga_device *device);
+
+  // Waits for queued work, where neither a failure nor an interrupt may cut the wait short.
+  void (*drain)(ga_device *device);
+
+  // Queues a copy between two GPUs on `device`, which is one of them.
+  ga_status (*copy_between)(ga_device *device, ga_peer_copy copy);
 
   ga_status (*map)(ga_job *job, const ga_program *program, ga_view result);
   ga_status (*random)(ga_job *job, const ga_random *plan, ga_view result);
@@ -67,6 +83,10 @@ struct ga_backend {
   ga_status (*triangle)(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
                         ga_view result);
   ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
+
+  // A chunk of rows through a forest, and the bytes of working room that it needs.
+  ga_status (*predict)(ga_job *job, const ga_pass *pass);
+  size_t (*predict_room)(const ga_device *device, const ga_pass *pass);
 };
 
 extern const ga_backend ga_cpu_backend;

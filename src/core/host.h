@@ -27,6 +27,9 @@ ga_status ga_host_collect(bool full);
 // Warns or fails, as `ga_user.fallback` says.
 ga_status ga_host_report_fallback(const char *message);
 
+// Shows how much of a long operation is done, from 0 to 1.
+ga_status ga_host_report_progress(double done);
+
 // The folder for compiled kernels, which exists, or "" for none.
 ga_status ga_host_cache_folder(char *path, int size);
 

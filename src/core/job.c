@@ -75,11 +75,19 @@ ga_status ga_job_temporary(ga_job *job, ga_dtype dtype, int64_t length, ga_view 
   return temporary_on(job, job->device, dtype, length, view);
 }
 
-ga_status ga_job_scratch(ga_job *job, size_t bytes, void **data) {
+static ga_status scratch_on(ga_job *job, ga_device *device, size_t bytes, void **data) {
   ga_view view;
-  GA_TRY(ga_job_temporary(job, GA_F64, ga_divide_up((int64_t)bytes, sizeof(double)), &view));
+  GA_TRY(temporary_on(job, device, GA_F64, ga_divide_up((int64_t)bytes, sizeof(double)), &view));
   *data = view.data;
   return GA_OK;
+}
+
+ga_status ga_job_scratch(ga_job *job, size_t bytes, void **data) {
+  return scratch_on(job, job->device, bytes, data);
+}
+
+ga_status ga_job_host_scratch(ga_job *job, size_t bytes, void **data) {
+  return scratch_on(job, ga_cpu(), bytes, data);
 }
 
 ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view) {
@@ -134,10 +142,13 @@ static ga_status fetch(ga_job *job, const ga_operand *operand, void *host) {
   return bytes == 0 ? GA_OK : device->backend->download(device, host, view_of(operand).data, bytes);
 }
 
-static ga_status send(ga_job *job, ga_view host, void *to) {
-  const size_t bytes = ga_bytes(host.dtype, host.length);
+ga_status ga_job_upload(ga_job *job, void *to, const void *host, size_t bytes) {
   job->bytes_to_device += (double)bytes;
-  return bytes == 0 ? GA_OK : job->device->backend->upload(job->device, to, host.data, bytes);
+  return bytes == 0 ? GA_OK : job->device->backend->upload(job->device, to, host, bytes);
+}
+
+static ga_status send(ga_job *job, ga_view host, void *to) {
+  return ga_job_upload(job, to, host.data, ga_bytes(host.dtype, host.length));
 }
 
 ga_status ga_job_stage_on_host(ga_job *job, const ga_operand *operand, ga_view *view) {

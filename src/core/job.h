@@ -46,6 +46,9 @@ ga_status ga_job_allocate(ga_job *job, ga_dtype dtype, int64_t length, ga_buffer
 ga_status ga_job_temporary(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view);
 ga_status ga_job_scratch(ga_job *job, size_t bytes, void **data);
 
+// The same, in host memory.
+ga_status ga_job_host_scratch(ga_job *job, size_t bytes, void **data);
+
 // Allocates the operation's result.
 ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *view);
 
@@ -53,6 +56,9 @@ ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *vi
 ga_status ga_job_copy_result(ga_job *job, const ga_operand *operand, ga_dtype dtype, ga_view *view);
 
 // ---- Moving and converting elements ----
+
+// Copies bytes from the host to the job's GPU.
+ga_status ga_job_upload(ga_job *job, void *to, const void *host, size_t bytes);
 
 // The operand on the job's device, copied only if need be. Do not write to it.
 ga_status ga_job_stage(ga_job *job, const ga_operand *operand, ga_view *view);

@@ -135,4 +135,6 @@ const ga_backend ga_cpu_backend = {
     .distances = ga_cpu_distances,
     .triangle = ga_cpu_triangle,
     .lapack = ga_cpu_lapack,
+    .predict = ga_cpu_predict,
+    .predict_room = ga_cpu_predict_room,
 };

@@ -205,6 +205,21 @@ static ga_status synchronize(ga_device *device) {
   }
 }
 
+static void drain(ga_device *device) {
+  if (ga_cuda_enter(device) == GA_OK) {
+    ga_cuda.cuStreamSynchronize(ga_state_of(device)->stream);
+  }
+}
+
+// The driver copies directly between peers, and otherwise through the host.
+static ga_status copy_between(ga_device *device, ga_peer_copy copy) {
+  GA_TRY(ga_cuda_enter(device));
+  GA_CUDA_TRY(device, cuMemcpyPeerAsync, ga_address(copy.to), ga_state_of(copy.to_device)->context,
+              ga_address(copy.from), ga_state_of(copy.from_device)->context, copy.bytes,
+              ga_state_of(device)->stream);
+  return GA_OK;
+}
+
 static size_t part_of(size_t bytes, size_t done) {
   return bytes - done < COPY_PART ? bytes - done : COPY_PART;
 }
@@ -250,15 +265,15 @@ int64_t ga_cuda_grid(const ga_device *device, int64_t blocks) {
   return ga_smaller(blocks, multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
 }
 
-static ga_status enqueue(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments) {
+static ga_status enqueue(ga_device *device, ga_kernel kernel, int64_t blocks, void **arguments) {
   const ga_gpu_state *state = ga_state_of(device);
   GA_TRY(ga_cuda_enter(device));
-  GA_CUDA_TRY(device, cuLaunchKernel, kernel, (unsigned)ga_cuda_grid(device, blocks), 1, 1,
-              GA_BLOCK, 1, 1, 0, state->stream, arguments, NULL);
+  GA_CUDA_TRY(device, cuLaunchKernel, kernel.function, (unsigned)ga_cuda_grid(device, blocks), 1, 1,
+              GA_BLOCK, 1, 1, kernel.shared_bytes, state->stream, arguments, NULL);
   return GA_OK;
 }
 
-ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments,
+ga_status ga_cuda_launch(ga_device *device, ga_kernel kernel, int64_t blocks, void **arguments,
                          uint32_t *flags) {
   if (!flags) {
     return enqueue(device, kernel, blocks, arguments);
@@ -289,6 +304,8 @@ const ga_backend ga_cuda_backend = {
     .upload = upload,
     .download = ga_cuda_download,
     .synchronize = synchronize,
+    .drain = drain,
+    .copy_between = copy_between,
     .map = ga_cuda_map,
     .random = ga_cuda_random,
     .reduce = ga_cuda_reduce,
@@ -307,4 +324,6 @@ const ga_backend ga_cuda_backend = {
     .distances = ga_cuda_distances,
     .triangle = ga_cuda_triangle,
     .lapack = ga_cuda_lapack,
+    .predict = ga_cuda_predict,
+    .predict_room = ga_cuda_predict_room,
 };

@@ -174,14 +174,25 @@ ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name
   return GA_OK;
 }
 
-ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
-                      uint32_t *flags) {
+static ga_status find_kernel(ga_kernel_file file, const char *name, ga_kernel *kernel) {
   // Logicals are stored as integers, and share their kernels.
   char source[160];
   snprintf(source, sizeof source,
            "#define DTYPE ((ga_dtype)%d)\n#define VARIANT %d\n#include \"cuda/kernels/%s.cu\"\n",
            (int)ga_promote(file.dtype, GA_I32), file.variant, file.name);
-  CUfunction kernel = NULL;
-  GA_TRY(ga_cuda_kernel(file.device, source, name, &kernel));
+  return ga_cuda_kernel(file.device, source, name, &kernel->function);
+}
+
+ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
+                      uint32_t *flags) {
+  ga_kernel kernel = {0};
+  GA_TRY(find_kernel(file, name, &kernel));
   return ga_cuda_launch(file.device, kernel, blocks, arguments, flags);
+}
+
+ga_status ga_cuda_run_sharing(ga_kernel_file file, const char *name, int64_t blocks,
+                              unsigned shared_bytes, void **arguments) {
+  ga_kernel kernel = {.shared_bytes = shared_bytes};
+  GA_TRY(find_kernel(file, name, &kernel));
+  return ga_cuda_launch(file.device, kernel, blocks, arguments, NULL);
 }

@@ -56,10 +56,15 @@ int ga_cuda_architecture(int capability);
 ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name,
                          CUfunction *kernel);
 
+typedef struct {
+  CUfunction function;
+  unsigned shared_bytes; // for its `extern __shared__` array
+} ga_kernel;
+
 // Launches blocks of GA_BLOCK threads. A kernel loops over its work with the grid's stride, so
 // `blocks` is only how many it could use. Unless `flags` is null, this then waits, and adds to it
 // the flags that the kernel raised.
-ga_status ga_cuda_launch(ga_device *device, CUfunction kernel, int64_t blocks, void **arguments,
+ga_status ga_cuda_launch(ga_device *device, ga_kernel kernel, int64_t blocks, void **arguments,
                          uint32_t *flags);
 
 // How many blocks such a launch has.
@@ -80,6 +85,10 @@ typedef struct {
 // Finds a kernel of the file, and launches it as ga_cuda_launch() does.
 ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
                       uint32_t *flags);
+
+// The same, for a kernel with an `extern __shared__` array of `shared_bytes`.
+ga_status ga_cuda_run_sharing(ga_kernel_file file, const char *name, int64_t blocks,
+                              unsigned shared_bytes, void **arguments);
 
 // ---- Libraries ----
 
@@ -120,5 +129,7 @@ ga_status ga_cuda_distances(ga_job *job, const ga_distances *plan, ga_view x, ga
 ga_status ga_cuda_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
                            ga_view result);
 ga_status ga_cuda_lapack(ga_job *job, ga_lapack_call *call);
+ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass);
+size_t ga_cuda_predict_room(const ga_device *device, const ga_pass *pass);
 
 #endif

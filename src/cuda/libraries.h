@@ -17,7 +17,7 @@
   X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent)                               \
   X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize)                                        \
   X(cuMemAlloc) X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync)                                  \
-  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD32Async)                                    \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyPeerAsync) X(cuMemsetD32Async)               \
   X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
 
 #define GA_NVRTC_FUNCTIONS(X)                                                                      \

@@ -124,6 +124,7 @@ SEXP ga_r_finish(SEXP blank, uint32_t flags);
 // Gives a new vector the class and its array's route label. Returns it.
 SEXP ga_r_label(SEXP vector);
 SEXP ga_r_route_text(ga_route route);
+void ga_r_set_route(SEXP x, ga_route route);
 SEXP ga_r_set_dispatch_bit(SEXP x);
 
 // After the array in `x`, whose resident vector is `vector`, has been given a new value.
@@ -162,7 +163,11 @@ SEXP ga_r_summary(ga_reducing *request);
   X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
-  X(reduce_to_float, 4)
+  X(reduce_to_float, 4)                                                                            \
+  X(forest_handle, 0) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 6)      \
+  X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
+  X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1) X(forest_serial, 1)       \
+  X(plain_columns, 2)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

@@ -173,6 +173,16 @@ ga_status ga_host_report_fallback(const char *message) {
   return guarded(report_fallback, (void *)message);
 }
 
+static SEXP report_progress(void *done) {
+  ga_r_call("report_progress", PROTECT(Rf_ScalarReal(*(const double *)done)), NULL);
+  UNPROTECT(1);
+  return R_NilValue;
+}
+
+ga_status ga_host_report_progress(double done) {
+  return guarded(report_progress, &done);
+}
+
 typedef struct {
   char *text;
   int size;

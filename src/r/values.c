@@ -97,12 +97,16 @@ static SEXP label_of(ga_route route) {
   return VECTOR_ELT(labels, slot);
 }
 
-static void set_route(SEXP x, SEXP vector) {
+void ga_r_set_route(SEXP x, ga_route route) {
   static SEXP symbol;
   if (!symbol) {
     symbol = Rf_install("gpu_fallback");
   }
-  Rf_setAttrib(x, symbol, label_of(ga_r_handle(vector)->array.route));
+  Rf_setAttrib(x, symbol, label_of(route));
+}
+
+static void set_route(SEXP x, SEXP vector) {
+  ga_r_set_route(x, ga_r_handle(vector)->array.route);
 }
 
 SEXP ga_r_label(SEXP vector) {

@@ -4,6 +4,8 @@
 
 #ifdef __CUDACC_RTC__
 // NVRTC has the math library built in, but no standard headers.
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned uint32_t;
 typedef long long int64_t;

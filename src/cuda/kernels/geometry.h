@@ -29,4 +29,15 @@ typedef struct {
   int64_t missing;
 } ga_tally;
 
+// How blocks share a chunk's rows and some of a forest's trees.
+typedef struct {
+  int32_t rows;
+  int32_t first_tree;
+  int32_t end_tree;
+  int32_t tile_rows; // a power of two, up to GA_BLOCK
+  int32_t run;       // how many trees a block takes a tile through
+  bool is_tiled;     // the tile fits in shared memory
+  bool is_first;     // the sums start here
+} ga_walking;
+
 #endif

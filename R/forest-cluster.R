@@ -1,0 +1,171 @@
+# Prediction over a cluster's workers. The calling process matches the columns and levels, so each
+# worker is sent only numbers: the forest once, and then its own rows.
+
+# In a worker: the forests that it has been sent, by their tokens, the newest last. In the calling
+# process: how many requests it has made.
+cluster_state <- new.env()
+cluster_state$forests <- list()
+cluster_state$requests <- 0
+
+forests_kept <- 4L
+
+# A worker is sent at most about this many values at once.
+block_values <- 2^24
+
+#' @param cluster What the user gave.
+#' @param forest A `gpu_forest`.
+#' @param input A `forest_input()`.
+#' @param request List of a recipe, the rounds and the devices.
+#' @param to_host Logical scalar.
+#' @return The flat result.
+#' @noRd
+predict_on_cluster <- function(cluster, forest, input, request, to_host) {
+  if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
+    abort(
+      "argument", "`cluster` is ", describe(cluster), "; it must be made by ",
+      "parallel::makeCluster() or mirai::make_cluster()"
+    )
+  }
+  beside <- input$data
+  if (is.GPUArray(input$data)) {
+    input$data <- gpu_read(input$data)
+  }
+  token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
+  has_forest <- unlist(ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster))))
+  ask_workers(cluster, "worker_keep_forest", lapply(has_forest, function(has) list(token, if (!has) forest)))
+  blocks <- row_blocks(input, forest, length(cluster))
+  waves <- split(blocks, (seq_along(blocks) - 1L) %/% length(cluster))
+  parts <- unlist(lapply(unname(waves), function(wave) {
+    tasks <- lapply(wave, function(block) c(list(token, input_rows(input, block)), request))
+    ask_workers(cluster, "worker_predict", tasks)
+  }), recursive = FALSE)
+  result <- do.call(rbind, Map(function(part, block) matrix(part, block[2L]), parts, blocks))
+  dim(result) <- NULL
+  if (!to_host) {
+    return(gpu_array(result, device = if (is.GPUArray(beside)) gpu_device(beside)))
+  }
+  routes <- vapply(parts, attr, "", "gpu_fallback")
+  attr(result, "gpu_fallback") <- if (all(routes == "gpu_predict")) "gpu_predict" else "cpu_predict"
+  result
+}
+
+#' @inheritParams predict_on_cluster
+#' @param workers Whole number.
+#' @return A list of pairs: how many rows come before a block, and how many it has.
+#' @noRd
+row_blocks <- function(input, forest, workers) {
+  values <- if (is.null(input$starts)) input$rows * as.double(forest$model$features) else length(input$data)
+  count <- max(min(workers * ceiling(values / workers / block_values + 1e-9), input$rows), 1)
+  ends <- round(seq_len(count) * (input$rows / count))
+  Map(c, c(0, ends[-count]), diff(c(0, ends)))
+}
+
+#' @inheritParams predict_on_cluster
+#' @param block One of `row_blocks()`.
+#' @return A `forest_input()` of those rows.
+#' @noRd
+input_rows <- function(input, block) {
+  rows <- block[1L] + seq_len(block[2L])
+  if (is.list(input$data)) {
+    input$data <- lapply(input$data, function(column) .subset(gpu_read(column), rows))
+  } else if (is.null(input$starts)) {
+    input$data <- .subset(input$data, c(outer(rows, input$rows * (seq_len(input$columns) - 1), "+")))
+  } else {
+    kept <- input$stored_rows >= block[1L] & input$stored_rows < sum(block)
+    input$starts <- c(0L, cumsum(kept))[input$starts + 1L]
+    input$stored_rows <- as.integer(input$stored_rows[kept] - block[1L])
+    input$data <- input$data[kept]
+  }
+  input$rows <- block[2L]
+  input
+}
+
+#' Call one of this package's functions in each of the first workers
+#' @inheritParams predict_on_cluster
+#' @param name String.
+#' @param tasks List with a list of arguments for each worker.
+#' @return A list of their values. A worker's error or warning is raised here.
+#' @noRd
+ask_workers <- function(cluster, name, tasks) {
+  cluster_state$requests <- cluster_state$requests + 1
+  ticket <- cluster_state$requests
+  # It must run where gpuarray is not loaded yet, or not installed.
+  run <- answer_request
+  environment(run) <- baseenv()
+  lost <- function(cause) {
+    abort("cluster", "a worker of `cluster` did not answer (", cause, "); it may have died, so make a new cluster")
+  }
+  refuse_lost_daemons(cluster, lost)
+  replies <- tryCatch(
+    parallel::clusterApply(cluster, tasks, run, name, ticket),
+    error = function(error) lost(conditionMessage(error))
+  )
+  lapply(replies, function(reply) {
+    # After an interrupt or a failure, a socket still holds the answer to the request before.
+    if (!is.list(reply) || !identical(reply$ticket, ticket)) {
+      lost("its reply was missing, or to an earlier request")
+    }
+    lapply(reply$warnings, warning)
+    if (inherits(reply$value, "gpuarray_error")) {
+      stop(reply$value)
+    }
+    if (inherits(reply$value, "error")) {
+      abort("cluster", "a worker of `cluster` failed: ", conditionMessage(reply$value))
+    }
+    reply$value
+  })
+}
+
+#' mirai waits for ever for a daemon that has gone, in case it comes back
+#' @inheritParams predict_on_cluster
+#' @param lost Function of a cause, which raises the error.
+#' @noRd
+refuse_lost_daemons <- function(cluster, lost) {
+  if (inherits(cluster, "miraiCluster")) {
+    connected <- mirai::status(cluster)$connections
+    if (connected < length(cluster)) {
+      lost(paste(connected, "of", length(cluster), "are connected"))
+    }
+  }
+}
+
+# ---- In a worker ----
+
+#' @param arguments List.
+#' @param name String.
+#' @param ticket Number.
+#' @noRd
+answer_request <- function(arguments, name, ticket) {
+  warnings <- list()
+  value <- withCallingHandlers(
+    tryCatch(do.call(get(name, asNamespace("gpuarray")), arguments), error = identity),
+    gpuarray_warning = function(warning) warnings <<- c(warnings, list(warning))
+  )
+  list(ticket = ticket, value = value, warnings = warnings)
+}
+
+#' @param token String.
+#' @noRd
+worker_has_forest <- function(token) {
+  token %in% names(cluster_state$forests)
+}
+
+#' @inheritParams worker_has_forest
+#' @param forest A `gpu_forest`, or `NULL` if the worker has it.
+#' @noRd
+worker_keep_forest <- function(token, forest) {
+  kept <- cluster_state$forests
+  newest <- stats::setNames(list(forest %||% kept[[token]]), token)
+  cluster_state$forests <- utils::tail(c(kept[names(kept) != token], newest), forests_kept)
+  NULL
+}
+
+#' @inheritParams worker_has_forest
+#' @inheritParams predict_on_cluster
+#' @param chosen A `recipe()`.
+#' @param rounds Integer vector.
+#' @param devices As for `predict()`.
+#' @noRd
+worker_predict <- function(token, input, chosen, rounds, devices) {
+  .Call(C_predict, cluster_state$forests[[token]], input, chosen, rounds, TRUE, device_names(devices))
+}

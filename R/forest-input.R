@@ -1,0 +1,148 @@
+# `newdata` as C reads it: where each feature is, and what its factor levels mean. Nothing is
+# copied but character columns, which become factors.
+
+#' @param forest A `gpu_forest`.
+#' @param model Its model.
+#' @param newdata What the user gave.
+#' @return A list of `data`, `rows`, and what else that kind of data needs.
+#' @noRd
+forest_input <- function(forest, model, newdata) {
+  if (is.data.frame(newdata)) {
+    return(frame_input(forest, model, newdata))
+  }
+  if (isS4(newdata) && inherits(newdata, "Matrix")) {
+    return(sparse_input(forest, model, newdata))
+  }
+  extents <- dim(newdata)
+  is_numbers <- (is.numeric(newdata) || is.logical(newdata)) && !inherits(newdata, "integer64")
+  if (!is_numbers || length(extents) > 2L) {
+    abort(
+      "type", "`newdata` is ", describe(newdata), "; it must be a numeric matrix, a data frame, a ",
+      "dgCMatrix, a GPUArray, or one row as a vector"
+    )
+  }
+  if (length(extents) == 2L) {
+    rows <- extents[1L]
+    columns <- extents[2L]
+    names <- dimnames(newdata)[[2L]]
+  } else if (is_one_column(model, newdata)) {
+    rows <- length(newdata)
+    columns <- 1L
+    names <- NULL
+  } else {
+    rows <- 1L
+    columns <- length(newdata)
+    names <- names(newdata)
+  }
+  positions <- feature_positions(model, names, columns)
+  list(data = newdata, rows = rows, columns = columns, positions = positions)
+}
+
+#' A model of one feature takes a vector as a column, unless an element has the feature's name
+#' @inheritParams forest_input
+#' @noRd
+is_one_column <- function(model, newdata) {
+  model$features == 1L && !any(model$feature_names %in% names(newdata))
+}
+
+#' @inheritParams forest_input
+#' @param names Character vector.
+#' @return The names as the model's library would have stored them.
+#' @noRd
+model_spelling <- function(model, names) {
+  if (model$underscored) chartr(" ", "_", names) else names
+}
+
+#' @param texts Character vector.
+#' @return A string that quotes the first few.
+#' @noRd
+listing <- function(texts) {
+  shown <- toString(encodeString(utils::head(texts, 6L), quote = "`"))
+  if (length(texts) > 6L) paste(shown, "and", length(texts) - 6L, "more") else shown
+}
+
+#' @inheritParams forest_input
+#' @param names `NULL` or a character vector: those of the columns.
+#' @param columns Whole number.
+#' @return Each feature's column, or `NULL` if they are the same.
+#' @noRd
+feature_positions <- function(model, names, columns) {
+  wanted <- model$feature_names
+  if (is.null(names) || length(wanted) == 0L || identical(names, wanted)) {
+    if (columns != model$features) {
+      abort(
+        "shape", "`newdata` has ", columns, " columns and the model has ", model$features,
+        " features; without names on both, they are matched in order"
+      )
+    }
+    return(NULL)
+  }
+  names <- model_spelling(model, names)
+  positions <- match(wanted, names)
+  if (anyNA(positions)) {
+    abort("shape", "`newdata` lacks the model's columns ", listing(wanted[is.na(positions)]))
+  }
+  if (anyDuplicated(wanted) || anyDuplicated(names)) {
+    repeated <- union(wanted[duplicated(wanted)], intersect(names[duplicated(names)], wanted))
+    if (length(repeated) > 0L) {
+      abort("shape", "columns cannot be matched by name, as several are called ", listing(repeated))
+    }
+  }
+  positions
+}
+
+#' @inheritParams forest_input
+#' @noRd
+frame_input <- function(forest, model, newdata) {
+  features <- .Call(C_forest_inputs, forest)
+  positions <- feature_positions(model, names(newdata), length(newdata))
+  columns <- .subset(newdata, if (is.null(positions)) features else positions[features])
+  meanings <- vector("list", length(features))
+  rows <- .row_names_info(newdata, 2L)
+  is_plain <- .Call(C_plain_columns, columns, rows) & !(features - 1L) %in% c(model$coded, model$hashed)
+  for (i in which(!is_plain)) {
+    column <- checked_column(model, features[i], columns[[i]], rows)
+    is_factor <- is.factor(column)
+    if (is.character(column) || !is_factor && holds_labels(model, features[i], column)) {
+      column <- as_labels(model, features[i], column)
+    }
+    if (is.factor(column)) {
+      meanings[[i]] <- level_meanings(model, features[i], column, is_factor)
+    }
+    columns[[i]] <- column
+  }
+  list(data = columns, rows = rows, meanings = meanings)
+}
+
+#' Dates and times count as their numbers, as in `data.matrix()`
+#' @inheritParams feature_text
+#' @param column Any object.
+#' @param rows Whole number.
+#' @noRd
+checked_column <- function(model, feature, column, rows) {
+  is_usable <- typeof(column) %in% c("double", "integer", "logical", "character")
+  if (!is_usable || length(column) != rows || inherits(column, "integer64")) {
+    abort(
+      "type", feature_text(model, feature), " of `newdata` is ", describe(column),
+      "; it must be numbers, a factor or text, with one value a row"
+    )
+  }
+  column
+}
+
+#' @inheritParams forest_input
+#' @noRd
+sparse_input <- function(forest, model, newdata) {
+  if (!inherits(newdata, "sparseMatrix")) {
+    return(forest_input(forest, model, as.matrix(newdata)))
+  }
+  if (!inherits(newdata, "dgCMatrix")) {
+    newdata <- Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), newdata)
+  }
+  with_error_class("type", methods::validObject(newdata))
+  list(
+    data = newdata@x, rows = newdata@Dim[1L], columns = newdata@Dim[2L], starts = newdata@p,
+    stored_rows = newdata@i, absent = model$absent,
+    positions = feature_positions(model, newdata@Dimnames[[2L]], newdata@Dim[2L])
+  )
+}

@@ -1,0 +1,191 @@
+# What the labels of a factor mean to a model.
+
+#' @param labels Vector of a feature's labels.
+#' @param codes Numeric vector: what each becomes.
+#' @param unseen The code of any other label, or `NULL` to make it an error.
+#' @param missing The code of `NA`.
+#' @noRd
+coding <- function(labels, codes = seq_along(labels), unseen = NULL, missing = NA) {
+  list(
+    labels = as.character(labels), codes = as.double(codes), unseen = as.double(unseen),
+    missing = as.double(missing)
+  )
+}
+
+#' @param model A model.
+#' @param feature Whole number, from 1.
+#' @return A string for messages.
+#' @noRd
+feature_text <- function(model, feature) {
+  if (length(model$feature_names) == 0L) {
+    return(paste("column", feature))
+  }
+  paste0("column `", model$feature_names[feature], "`")
+}
+
+# ---- The user's levels ----
+
+#' @param model A model.
+#' @param levels As for `gpu_forest()`.
+#' @noRd
+with_user_levels <- function(model, levels) {
+  if (is.null(levels)) {
+    return(model)
+  }
+  if (!is.list(levels)) {
+    abort("argument", "`levels` is ", describe(levels), "; it must be a list or a data frame")
+  }
+  if (model$source == "CatBoost") {
+    abort("argument", "a CatBoost model takes no `levels`, as it knows labels by their hashes")
+  }
+  features <- level_features(model, levels)
+  if (is.data.frame(levels)) {
+    levels <- lapply(levels, function(x) if (is.character(x)) levels(factor(x)) else levels(x))
+  }
+  # What the model stores is what it was trained with.
+  for (i in which(lengths(levels) > 0L & !is.na(features) & !(features - 1L) %in% model$coded)) {
+    model$coded <- c(model$coded, features[i] - 1L)
+    model$codings <- c(model$codings, list(user_coding(model, features[i], levels[[i]])))
+  }
+  model
+}
+
+#' @inheritParams with_user_levels
+#' @return The feature, from 1, of each element of `levels`; `NA` for a data frame's other columns.
+#' @noRd
+level_features <- function(model, levels) {
+  if (length(model$feature_names) == 0L || is.null(names(levels))) {
+    if (length(levels) != model$features) {
+      abort(
+        "argument", "`levels` has ", length(levels), " elements; with no names to match, it needs ",
+        "one for each of the model's ", model$features, " features"
+      )
+    }
+    return(seq_along(levels))
+  }
+  features <- match(model_spelling(model, names(levels)), model$feature_names)
+  if (anyNA(features) && !is.data.frame(levels)) {
+    abort("argument", "`levels` names ", listing(names(levels)[is.na(features)]), ", which the model lacks")
+  }
+  features
+}
+
+#' @inheritParams feature_text
+#' @param given A character vector, a factor, or named numbers.
+#' @noRd
+user_coding <- function(model, feature, given) {
+  has_codes <- is.numeric(given) && !is.null(names(given))
+  labels <- if (has_codes) names(given) else levels(given) %||% given
+  if (!is.atomic(labels) || anyDuplicated(labels)) {
+    abort(
+      "argument", "`levels` for ", feature_text(model, feature), " is ", describe(given),
+      "; it must be distinct labels, or codes named by them"
+    )
+  }
+  if (has_codes && model$source == "LightGBM") {
+    # These are the rules of lgb.convert_with_rules(), which gives a logical NA -1.
+    return(coding(labels, given, 0, if (identical(labels, c("FALSE", "TRUE"))) -1 else 0))
+  }
+  is_categorical <- (feature - 1L) %in% model$categorical
+  first <- if (is_categorical) model$first_code else 1
+  codes <- if (has_codes) given else first + seq_along(labels) - 1
+  coding(labels, codes, unseen = if (is_categorical) max(codes) + 1)
+}
+
+# ---- A column's labels ----
+
+#' What `NA` and then each of a factor's levels means to the model
+#' @inheritParams feature_text
+#' @param column A factor.
+#' @param is_factor Logical scalar: whether the user gave it as one.
+#' @return A double vector.
+#' @noRd
+level_meanings <- function(model, feature, column, is_factor) {
+  labels <- levels(column)
+  if ((feature - 1L) %in% model$hashed) {
+    return(label_hashes(model, feature, c(NA_character_, labels)))
+  }
+  place <- match(feature - 1L, model$coded)
+  if (is.na(place)) {
+    return(assumed_meanings(model, feature, column, is_factor))
+  }
+  known <- model$codings[[place]]
+  found <- match(labels, known$labels)
+  unseen <- is.na(found) & !is.na(labels)
+  meanings <- replace(known$codes[found], is.na(found), known$missing)
+  if (length(known$unseen) > 0L) {
+    meanings[unseen] <- known$unseen
+  } else if (any(unseen) && any(used <- unseen & tabulate(column, length(labels)) > 0L)) {
+    abort(
+      "levels", feature_text(model, feature), " has ", listing(labels[used]),
+      ", which the model was not trained on; it knows ", listing(known$labels)
+    )
+  }
+  c(known$missing, meanings)
+}
+
+#' For a feature whose levels the model does not store
+#' @inheritParams level_meanings
+#' @noRd
+assumed_meanings <- function(model, feature, column, is_factor) {
+  if (nlevels(column) == 0L) {
+    return(NA_real_)
+  }
+  remedy <- "give the training levels in gpu_forest(levels = )"
+  if (!is_factor || !(feature - 1L) %in% model$assumes_codes) {
+    abort(
+      "levels", feature_text(model, feature), " holds labels, and the model has no levels for it; ",
+      "make it numeric, or ", remedy
+    )
+  }
+  warn(
+    "levels", "the model has no levels for ", feature_text(model, feature), ", so its codes are ",
+    "used, which is right only if its levels are those of training; ", remedy
+  )
+  c(NA, model$first_code + seq_len(nlevels(column)) - 1)
+}
+
+#' @inheritParams feature_text
+#' @param labels Character vector.
+#' @noRd
+label_hashes <- function(model, feature, labels) {
+  if (model$hashing != catboost_hashings$float_bits) {
+    return(.Call(C_hash_labels, labels, model$hashing))
+  }
+  numbers <- suppressWarnings(as.double(labels))
+  if (any(is.na(numbers) & !is.na(labels))) {
+    abort(
+      "levels", feature_text(model, feature), " holds labels, but the model was trained on a ",
+      "matrix of numbers; give those numbers"
+    )
+  }
+  decode_numbers(writeBin(replace(numbers, is.na(numbers), NaN), raw(), 4L, endian = "little"), "u32")
+}
+
+#' Whether a numeric column of a data frame holds a feature's labels, and not its codes
+#' @inheritParams feature_text
+#' @param column A numeric or logical vector.
+#' @noRd
+holds_labels <- function(model, feature, column) {
+  if ((feature - 1L) %in% model$hashed) {
+    return(is.logical(column) && model$hashing != catboost_hashings$float_bits)
+  }
+  place <- match(feature - 1L, model$coded)
+  !is.na(place) && (is.logical(column) || !anyNA(suppressWarnings(as.double(model$codings[[place]]$labels))))
+}
+
+#' A column as a factor, with numbers spelt as the model's labels spell them
+#' @inheritParams feature_text
+#' @param column A character, numeric or logical vector.
+#' @noRd
+as_labels <- function(model, feature, column) {
+  distinct <- unique(column)
+  distinct <- distinct[!is.na(distinct)]
+  labels <- as.character(distinct)
+  if (is.numeric(column)) {
+    known <- model$codings[[match(feature - 1L, model$coded)]]$labels
+    found <- match(distinct, as.double(known))
+    labels[!is.na(found)] <- known[found[!is.na(found)]]
+  }
+  structure(match(column, distinct), levels = labels, class = "factor")
+}

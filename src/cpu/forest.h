@@ -1,0 +1,56 @@
+// A tile of rows on its way through a forest, in one thread's own memory.
+#ifndef GA_CPU_FOREST_H
+#define GA_CPU_FOREST_H
+
+#include "cpu/cpu.h"
+#include "forest/pass.h"
+
+// The byte comparisons keep this many rows in registers.
+#define GA_BYTE_ROWS 256
+
+// A row that is still on its way down a tree.
+typedef struct {
+  uint32_t node;
+  uint32_t slot; // in the tile's leaves
+} ga_walker;
+
+typedef struct {
+  const ga_pass *pass;
+  int64_t first_row; // within the pass
+  int32_t rows;
+  int32_t capacity; // a power of two
+  int32_t stride;   // of the codes and hashes
+  int32_t group;    // how many trees' leaves are found at once
+  bool has_missing;
+  bool compares_bytes;
+
+  double *column;
+  uint32_t *hashes;
+  uint16_t *codes;
+  uint8_t *bytes;   // for each GA_BYTE_ROWS rows, each byte column
+  uint32_t *leaves; // `capacity` for each tree of a group
+  ga_walker *walkers;
+  double *sums;
+  ga_table table; // the inputs of linear leaves
+} ga_tile;
+
+// ---- forest_encode.c ----
+
+// Fills the codes and the table, and gives the flags raised.
+uint32_t ga_tile_encode(ga_tile *tile);
+
+// ---- forest_leaves.c ----
+
+// How many walkers a tile of this capacity needs.
+int32_t ga_tile_walkers(int32_t capacity);
+
+// Fills the leaves for up to a group of trees.
+void ga_tile_find_leaves(const ga_tile *tile, int32_t first_tree, int32_t count);
+
+// ---- forest_bytes.c ----
+
+bool ga_cpu_compares_bytes(void);
+void ga_tile_fill_bytes(const ga_tile *tile);
+void ga_tile_compare_bytes(const ga_tile *tile, int32_t tree, uint32_t *leaves);
+
+#endif
