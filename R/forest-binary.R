@@ -42,7 +42,8 @@ word_values <- function(words) {
 #' @noRd
 bytes_at <- function(bytes, starts, sizes) {
   sizes <- rep_len(sizes, length(starts))
-  verify(all(starts >= 0 & starts + sizes <= length(bytes)), "it ends too soon, or points past its end")
+  inside <- all(starts >= 0 & starts + sizes <= length(bytes))
+  verify(inside, "it ends too soon, or points past its end")
   # Parts of a file may be shared, but not so often that reading it takes far more than its size.
   verify(sum(sizes) <= 16 * length(bytes), "its parts overlap")
   bytes[sequence(sizes, starts + 1)]

@@ -14,35 +14,34 @@ block_values <- 2^24
 
 #' @param cluster What the user gave.
 #' @param forest A `gpu_forest`.
-#' @param input A `forest_input()`.
-#' @param request List of a recipe, the rounds and the devices.
-#' @param to_host Logical scalar.
+#' @param plan A `prediction_plan()`.
+#' @param newdata,devices As for `predict()`.
 #' @return The flat result.
 #' @noRd
-predict_on_cluster <- function(cluster, forest, input, request, to_host) {
+predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
   if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
     abort(
       "argument", "`cluster` is ", describe(cluster), "; it must be made by ",
       "parallel::makeCluster() or mirai::make_cluster()"
     )
   }
-  beside <- input$data
-  if (is.GPUArray(input$data)) {
-    input$data <- gpu_read(input$data)
-  }
+  dense <- if (is.null(plan$input$data)) gpu_read(newdata)
   token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
   has_forest <- unlist(ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster))))
   ask_workers(cluster, "worker_keep_forest", lapply(has_forest, function(has) list(token, if (!has) forest)))
-  blocks <- row_blocks(input, forest, length(cluster))
+  blocks <- row_blocks(plan$input, forest, length(cluster))
   waves <- split(blocks, (seq_along(blocks) - 1L) %/% length(cluster))
   parts <- unlist(lapply(unname(waves), function(wave) {
-    tasks <- lapply(wave, function(block) c(list(token, input_rows(input, block)), request))
+    tasks <- lapply(wave, function(block) {
+      own <- list(recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE, input = input_rows(plan$input, block))
+      list(token, own, dense_rows(dense, plan$input, block), devices)
+    })
     ask_workers(cluster, "worker_predict", tasks)
   }), recursive = FALSE)
   result <- do.call(rbind, Map(function(part, block) matrix(part, block[2L]), parts, blocks))
   dim(result) <- NULL
-  if (!to_host) {
-    return(gpu_array(result, device = if (is.GPUArray(beside)) gpu_device(beside)))
+  if (!plan$to_host) {
+    return(gpu_array(result, device = if (is_resident(newdata)) gpu_device(newdata)))
   }
   routes <- vapply(parts, attr, "", "gpu_fallback")
   attr(result, "gpu_fallback") <- if (all(routes == "gpu_predict")) "gpu_predict" else "cpu_predict"
@@ -50,6 +49,7 @@ predict_on_cluster <- function(cluster, forest, input, request, to_host) {
 }
 
 #' @inheritParams predict_on_cluster
+#' @param input A `forest_input()`.
 #' @param workers Whole number.
 #' @return A list of pairs: how many rows come before a block, and how many it has.
 #' @noRd
@@ -60,7 +60,7 @@ row_blocks <- function(input, forest, workers) {
   Map(c, c(0, ends[-count]), diff(c(0, ends)))
 }
 
-#' @inheritParams predict_on_cluster
+#' @inheritParams row_blocks
 #' @param block One of `row_blocks()`.
 #' @return A `forest_input()` of those rows.
 #' @noRd
@@ -68,9 +68,7 @@ input_rows <- function(input, block) {
   rows <- block[1L] + seq_len(block[2L])
   if (is.list(input$data)) {
     input$data <- lapply(input$data, function(column) .subset(gpu_read(column), rows))
-  } else if (is.null(input$starts)) {
-    input$data <- .subset(input$data, c(outer(rows, input$rows * (seq_len(input$columns) - 1), "+")))
-  } else {
+  } else if (!is.null(input$starts)) {
     kept <- input$stored_rows >= block[1L] & input$stored_rows < sum(block)
     input$starts <- c(0L, cumsum(kept))[input$starts + 1L]
     input$stored_rows <- as.integer(input$stored_rows[kept] - block[1L])
@@ -78,6 +76,19 @@ input_rows <- function(input, block) {
   }
   input$rows <- block[2L]
   input
+}
+
+#' @inheritParams input_rows
+#' @param dense `NULL`, or a plain matrix or vector.
+#' @noRd
+dense_rows <- function(dense, input, block) {
+  if (length(dim(dense)) == 2L) {
+    unname(dense[block[1L] + seq_len(block[2L]), , drop = FALSE])
+  } else if (input$rows > 1) {
+    dense[block[1L] + seq_len(block[2L])]
+  } else {
+    dense
+  }
 }
 
 #' Call one of this package's functions in each of the first workers
@@ -162,10 +173,7 @@ worker_keep_forest <- function(token, forest) {
 
 #' @inheritParams worker_has_forest
 #' @inheritParams predict_on_cluster
-#' @param chosen A `recipe()`.
-#' @param rounds Integer vector.
-#' @param devices As for `predict()`.
 #' @noRd
-worker_predict <- function(token, input, chosen, rounds, devices) {
-  .Call(C_predict, cluster_state$forests[[token]], input, chosen, rounds, TRUE, device_names(devices))
+worker_predict <- function(token, plan, newdata, devices) {
+  .Call(C_predict, cluster_state$forests[[token]], plan, newdata, device_names(devices))
 }

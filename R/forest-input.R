@@ -4,14 +4,14 @@
 #' @param forest A `gpu_forest`.
 #' @param model Its model.
 #' @param newdata What the user gave.
-#' @return A list of `data`, `rows`, and what else that kind of data needs.
+#' @return A list of `rows` and what else that kind of data needs, with its `data` unless it is dense.
 #' @noRd
 forest_input <- function(forest, model, newdata) {
   if (is.data.frame(newdata)) {
     return(frame_input(forest, model, newdata))
   }
-  if (isS4(newdata) && inherits(newdata, "Matrix")) {
-    return(sparse_input(forest, model, newdata))
+  if (inherits(newdata, "sparseMatrix")) {
+    return(sparse_input(model, newdata))
   }
   extents <- dim(newdata)
   is_numbers <- (is.numeric(newdata) || is.logical(newdata)) && !inherits(newdata, "integer64")
@@ -35,7 +35,7 @@ forest_input <- function(forest, model, newdata) {
     names <- names(newdata)
   }
   positions <- feature_positions(model, names, columns)
-  list(data = newdata, rows = rows, columns = columns, positions = positions)
+  list(rows = rows, columns = columns, positions = positions)
 }
 
 #' A model of one feature takes a vector as a column, unless an element has the feature's name
@@ -132,10 +132,7 @@ checked_column <- function(model, feature, column, rows) {
 
 #' @inheritParams forest_input
 #' @noRd
-sparse_input <- function(forest, model, newdata) {
-  if (!inherits(newdata, "sparseMatrix")) {
-    return(forest_input(forest, model, as.matrix(newdata)))
-  }
+sparse_input <- function(model, newdata) {
   if (!inherits(newdata, "dgCMatrix")) {
     newdata <- Reduce(methods::as, c("dMatrix", "generalMatrix", "CsparseMatrix"), newdata)
   }

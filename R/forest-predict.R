@@ -107,19 +107,18 @@ predict_stages <- function(forest, newdata, type, period, ntree_start = 0, ntree
   if (...length() > 0L) {
     refuse_arguments(...)
   }
-  model <- model_of(forest)
-  chosen <- recipe_for(model, type)
-  rounds <- stage_rounds(model, ntree_start, ntree_end, period)
-  to_host <- answers_on_host(output, newdata)
-  input <- forest_input(forest, model, newdata)
-  shape <- result_shape(model, chosen, input$rows, rounds, to_host)
-  result <- if (is.null(cluster)) {
-    .Call(C_predict, forest, input, chosen, rounds, to_host, device_names(devices))
-  } else {
-    predict_on_cluster(cluster, forest, input, list(chosen, rounds, devices), to_host)
+  if (isS4(newdata) && inherits(newdata, "denseMatrix")) {
+    newdata <- as.matrix(newdata)
   }
-  if (!to_host || length(rounds) > 2L) {
-    return(split_stages(result, length(rounds) - 1L, shape))
+  plan <- prediction_plan(forest, newdata, list(type = type, period = period, start = ntree_start, end = ntree_end, output = output))
+  result <- if (is.null(cluster)) {
+    .Call(C_predict, forest, plan, newdata, if (!is.null(devices)) device_names(devices))
+  } else {
+    predict_on_cluster(cluster, forest, plan, newdata, devices)
+  }
+  shape <- plan$shape
+  if (!plan$to_host || length(plan$rounds) > 2L) {
+    return(split_stages(result, length(plan$rounds) - 1L, shape))
   }
   # Done here, where nothing else refers to the result, so that it is not copied.
   if (!is.null(shape$levels)) {
@@ -129,6 +128,40 @@ predict_stages <- function(forest, newdata, type, period, ntree_start = 0, ntree
     attr(result, name) <- shape[[name]]
   }
   list(result)
+}
+
+# Planning takes longer than predicting one row, and a server asks the same again and again.
+last_plan <- new.env()
+
+#' @inheritParams predict.gpu_forest
+#' @param request List of the `type`, `period`, `start`, `end` and `output` asked for.
+#' @noRd
+prediction_plan <- function(forest, newdata, request) {
+  if (is.object(newdata)) {
+    return(make_plan(forest, newdata, request))
+  }
+  key <- list(
+    .Call(C_forest_serial, forest), request, is.numeric(newdata), length(newdata), dim(newdata),
+    names(newdata), dimnames(newdata)[2L]
+  )
+  if (!identical(key, last_plan$key)) {
+    plan <- make_plan(forest, newdata, request)
+    list2env(list(key = if (is.numeric(newdata)) key, plan = plan), last_plan)
+  }
+  last_plan$plan
+}
+
+#' @inheritParams prediction_plan
+#' @return A list of what C is to do, and the `shape` of each stage's result.
+#' @noRd
+make_plan <- function(forest, newdata, request) {
+  model <- model_of(forest)
+  plan <- list(
+    recipe = recipe_for(model, request$type), rounds = stage_rounds(model, request$start, request$end, request$period),
+    to_host = answers_on_host(request$output, newdata), input = forest_input(forest, model, newdata)
+  )
+  plan$shape <- result_shape(model, plan$recipe, plan$input$rows, plan$rounds, plan$to_host)
+  plan
 }
 
 #' @param result The flat results of all stages: a GPUArray or a host vector.
@@ -155,7 +188,7 @@ split_stages <- function(result, stages, shape) {
 #' @noRd
 stage_rounds <- function(model, ntree_start, ntree_end, period) {
   if (identical(ntree_start, 0) && is.null(ntree_end) && is.null(period)) {
-    return(base::c(0L, model$default_rounds))
+    return(c(0L, model$default_rounds))
   }
   end <- ntree_end %||% model$default_rounds
   count <- length(model$round_trees)

@@ -98,9 +98,6 @@ check_stored_forest <- function(forest) {
 #' @param forest Any object.
 #' @noRd
 model_of <- function(forest) {
-  if (!inherits(forest, "gpu_forest")) {
-    abort("type", "`forest` is ", describe(forest), "; it must be made by gpu_forest()")
-  }
   .Call(C_forest_serial, forest)
   .subset2(forest, "model")
 }

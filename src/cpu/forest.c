@@ -6,6 +6,7 @@
 // A tile of a wide model is made smaller, down to LEAST_ROWS, to take no more than this.
 #define TILE_BYTES (16 << 20)
 #define LEAST_ROWS 16
+#define MOST_ROWS 8192
 
 // Scalar leaves of this many trees are added while a sum is in a register.
 #define TREES_AT_ONCE 8
@@ -13,8 +14,8 @@
 // A group has at least this many leaves to find, so that few rows walk many trees at once.
 #define GROUP_LEAVES 1024
 
-// A step of a walk costs as much as this many nodes' byte comparisons for GA_BYTE_ROWS rows.
-#define STEP_COST 0.5
+// A step of a walk costs as much as this many branches' byte comparisons for GA_BYTE_ROWS rows.
+#define STEP_COST 0.07
 
 // ---- Room ----
 
@@ -30,10 +31,13 @@ static size_t lay_out(ga_tile *tile, void *room) {
   size_t used = 0;
   tile->column = ga_carve(room, &used, rows * 8);
   tile->hashes = ga_carve(room, &used, (int64_t)packed->hashed_inputs * tile->stride * 4);
+  tile->keys = ga_carve(room, &used, rows * 8);
+  tile->entries = ga_carve(room, &used, rows * 4);
+  tile->searching = ga_carve(room, &used, rows * 4);
   tile->codes = ga_carve(room, &used, ((int64_t)packed->channel_count + 1) * tile->stride * 2);
   tile->bytes = ga_carve(room, &used, forest->bytes.column_count * byte_rows);
   tile->leaves = ga_carve(room, &used, tile->group * rows * 4);
-  tile->walkers = ga_carve(room, &used, ga_tile_walkers(tile->capacity) * 8);
+  tile->walkers = ga_carve(room, &used, (GA_PARTY + GA_BYTE_ROWS) * 8);
   tile->sums = ga_carve(room, &used, packed->output_count * rows * 8);
   tile->table.data = ga_carve(room, &used, forest->linear_count * rows * 8);
   tile->table.sources = ga_carve(room, &used, sources * (int64_t)sizeof(ga_source));
@@ -42,12 +46,13 @@ static size_t lay_out(ga_tile *tile, void *room) {
   return used;
 }
 
-// Large trees do not stay in the cache, so as many rows as possible share each visit to one.
+// Large trees and CTR tables do not stay in the cache, so many rows share each visit to one.
 static ga_tile plan_tile(const ga_pass *pass) {
   const ga_forest *forest = pass->forest;
   const bool has_bytes = forest->bytes.trees && ga_cpu_compares_bytes();
   const bool walks = !forest->packed.oblivious && (!has_bytes || forest->bytes.walked_trees > 0);
-  ga_tile tile = {.pass = pass, .capacity = walks ? GA_CPU_TILE_ROWS : GA_BYTE_ROWS};
+  const bool has_large_tables = walks || forest->packed.lookup_count > 0;
+  ga_tile tile = {.pass = pass, .capacity = has_large_tables ? MOST_ROWS : GA_BYTE_ROWS};
   while (tile.capacity > GA_BYTE_ROWS && (int64_t)tile.capacity * ga_cpu_threads() > pass->most_rows) {
     tile.capacity /= 2;
   }
@@ -58,7 +63,7 @@ static ga_tile plan_tile(const ga_pass *pass) {
     tile.capacity /= 2;
   }
   const double walking = STEP_COST * forest->walk_steps * (double)ga_smaller(pass->most_rows, tile.capacity);
-  tile.compares_bytes = has_bytes && tile.capacity >= 8 && walking > (double)forest->bytes.node_count;
+  tile.compares_bytes = has_bytes && tile.capacity >= 8 && walking > (double)forest->bytes.branch_count;
   return tile;
 }
 

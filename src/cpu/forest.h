@@ -5,8 +5,9 @@
 #include "cpu/cpu.h"
 #include "forest/pass.h"
 
-// The byte comparisons keep this many rows in registers.
-#define GA_BYTE_ROWS 256
+// Walkers set out together once there are this many: enough to hide the loads' latency, and few
+// enough for their rows' codes to stay in the first cache.
+#define GA_PARTY 256
 
 // A row that is still on its way down a tree.
 typedef struct {
@@ -26,6 +27,9 @@ typedef struct {
 
   double *column;
   uint32_t *hashes;
+  uint64_t *keys; // this and the next two serve one lookup at a time
+  uint32_t *entries;
+  uint32_t *searching;
   uint16_t *codes;
   uint8_t *bytes;   // for each GA_BYTE_ROWS rows, each byte column
   uint32_t *leaves; // `capacity` for each tree of a group
@@ -41,9 +45,6 @@ uint32_t ga_tile_encode(ga_tile *tile);
 
 // ---- forest_leaves.c ----
 
-// How many walkers a tile of this capacity needs.
-int32_t ga_tile_walkers(int32_t capacity);
-
 // Fills the leaves for up to a group of trees.
 void ga_tile_find_leaves(const ga_tile *tile, int32_t first_tree, int32_t count);
 
@@ -51,6 +52,8 @@ void ga_tile_find_leaves(const ga_tile *tile, int32_t first_tree, int32_t count)
 
 bool ga_cpu_compares_bytes(void);
 void ga_tile_fill_bytes(const ga_tile *tile);
-void ga_tile_compare_bytes(const ga_tile *tile, int32_t tree, uint32_t *leaves);
+
+// Finds the leaves in one small tree of up to GA_BYTE_ROWS rows.
+void ga_tile_compare_bytes(const ga_tile *tile, int32_t tree, int32_t first_row, uint32_t *leaves);
 
 #endif

@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "core/dtype.h"
 #include "shared/casts.h"
+
+#define CACHE_LINE 64
+#define PREFETCH_BYTES 2048
 
 static void read_sparse(const ga_column *column, int64_t first, int64_t count, double *room) {
   for (int64_t i = 0; i < count; i++) {
@@ -47,5 +51,12 @@ void ga_column_copy(const ga_column *column, int64_t first, int64_t count, doubl
   const double *values = ga_column_read(column, first, count, room);
   if (values != room) {
     memcpy(room, values, (size_t)count * sizeof(double));
+  }
+}
+
+void ga_column_prefetch(const ga_column *column, int64_t first, int64_t count) {
+  const size_t bytes = column->stored_rows ? 0 : ga_bytes(column->dtype, count);
+  for (size_t done = 0; done < bytes && done < PREFETCH_BYTES; done += CACHE_LINE) {
+    __builtin_prefetch((const char *)column->data + ga_bytes(column->dtype, first) + done);
   }
 }

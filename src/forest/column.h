@@ -21,7 +21,10 @@ typedef struct {
 // `count` values from row `first`. They are put in `room` unless the column has them as they are.
 const double *ga_column_read(const ga_column *column, int64_t first, int64_t count, double *room);
 
-// The same, always into `room`.
+// Starts loading the first of them. Short runs end before the processor sees the pattern itself.
+void ga_column_prefetch(const ga_column *column, int64_t first, int64_t count);
+
+// ga_column_read(), always into `room`.
 void ga_column_copy(const ga_column *column, int64_t first, int64_t count, double *room);
 
 #endif

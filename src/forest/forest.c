@@ -1,35 +1,44 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/backend.h"
 #include "core/router.h"
 #include "forest/builder.h"
 
 // Each table starts on a boundary of the GPU's cache lines.
 #define TABLE_ALIGNMENT 128
 
-static void *zeroed(int64_t count, size_t size) {
-  void *data = calloc((size_t)count + 1, size);
-  if (!data) {
-    ga_set_message("cannot allocate %.1f MB for a forest", (double)count * (double)size / 1e6);
-  }
-  return data;
+#define PAGE 65536
+
+static void *explain_failure(size_t bytes) {
+  ga_set_message("cannot allocate %.1f MB for a forest", (double)bytes / 1e6);
+  return NULL;
 }
 
 void *ga_builder_temporary(ga_builder *builder, int64_t count, size_t size) {
-  void *data = zeroed(count, size);
+  void *data = calloc((size_t)count + 1, size);
   builder->temporaries[builder->temporary_count++] = data;
-  return data;
+  return data ? data : explain_failure((size_t)count * size);
+}
+
+// The backend gives large blocks huge pages, which matter to tables that are read at random. It
+// needs their sizes in whole pages.
+static size_t block_size(size_t bytes) {
+  return bytes < PAGE ? bytes + 1 : (bytes + PAGE - 1) / PAGE * PAGE;
 }
 
 void *ga_builder_table(ga_builder *builder, void *field, int64_t count, size_t size) {
   ga_forest *forest = builder->forest;
-  void *data = zeroed(count, size);
+  const size_t bytes = (size_t)count * size;
+  void *data = NULL;
+  if (ga_cpu_backend.allocate(ga_cpu(), block_size(bytes), &data) != GA_OK) {
+    return explain_failure(bytes);
+  }
   const ptrdiff_t place = (char *)field - (char *)&forest->packed;
   const bool is_packed = place >= 0 && place < (ptrdiff_t)sizeof forest->packed;
-  forest->tables[forest->table_count++] =
-      (ga_forest_table){data, (size_t)count * size, is_packed ? place : -1};
+  forest->tables[forest->table_count++] = (ga_forest_table){data, bytes, is_packed ? place : -1};
   memcpy(field, &data, sizeof data);
-  return data;
+  return memset(data, 0, bytes);
 }
 
 static ga_status build_outputs(ga_builder *builder) {
@@ -91,7 +100,7 @@ ga_status ga_forest_build(const ga_model *model, ga_forest **forest) {
 
 void ga_forest_free(ga_forest *forest) {
   for (int i = 0; i < forest->table_count; i++) {
-    free(forest->tables[i].data);
+    ga_cpu_backend.release(ga_cpu(), forest->tables[i].data, block_size(forest->tables[i].bytes));
   }
   for (int i = 0; i < GA_MAX_GPUS; i++) {
     ga_buffer_release(forest->copies[i]);

@@ -8,9 +8,12 @@
 
 // ---- Small trees, as the CPU compares them a byte at a time ----
 
+#define GA_BYTE_ROWS 256 // in a column of bytes
 #define GA_BYTE_LEAVES 256
 #define GA_BYTE_RANKS 255
 #define GA_BYTE_SET 128
+#define GA_BRANCH_LEVELS 4
+#define GA_BRANCH_EXITS 16
 
 typedef enum {
   GA_BYTES_MISSING_HIGH, // the code less `first_code`, kept within a byte
@@ -25,30 +28,44 @@ typedef struct {
   ga_byte_kind kind;
 } ga_byte_column;
 
-// Rows start at leaf 0. One at leaf `from` that passes the test moves to another. Each byte is
-// stored four times over, which is the narrowest that a load alone can broadcast.
+// Four levels of a tree, padded to be full. Its root is node 1, and node n's children are 2n and
+// 2n + 1. A row is known by the leftmost leaf under the node that it has reached, so those at
+// `from` enter here, and leave with the leaf of their exit.
 typedef struct {
-  // For rows with missing values, and for rows without, where both sides share one column. A set
-  // has its two columns here.
-  uint16_t columns[2];
-  uint32_t test; // a rank less 128, or where the set starts among the forest's
-  uint32_t from;
-  uint32_t jump; // the bits in which the two leaves differ
-} ga_byte_node;
+  uint8_t ranks[GA_BRANCH_EXITS]; // less 128, as the comparison is signed
+  uint8_t exits[GA_BRANCH_EXITS];
+
+  // Where each node's column starts: for rows with missing values, and for rows without, where
+  // the two ways of sending them share a column.
+  uint32_t columns[2][GA_BRANCH_EXITS];
+  uint8_t from;
+} ga_branch;
+
+// Before a tree's branches, each of its sets is tested into a spare column, 128 codes at a time.
+typedef struct {
+  uint32_t byte_column;
+  uint32_t bit_column;
+  uint32_t result_column;
+  uint32_t first_word; // among the forest's sets
+  bool is_first;
+} ga_set_test;
 
 typedef struct {
-  int64_t first_node;
-  int32_t nodes; // negative for a tree that has to be walked
-  bool has_sets;
+  int64_t first_branch;
+  int64_t first_test;
+  int32_t branches;
+  int32_t tests;
+  bool is_walked; // it is too large for bytes
 } ga_byte_tree;
 
 typedef struct {
   const ga_byte_tree *trees; // null if no tree is small enough
-  const ga_byte_node *nodes;
-  const bool *is_set; // for each node
+  const ga_branch *branches;
+  const ga_set_test *tests;
   const ga_byte_column *columns;
+  int32_t spare_columns; // these come first
   int32_t column_count;
-  int64_t node_count;
+  int64_t branch_count;
   int32_t walked_trees;
 } ga_byte_plan;
 

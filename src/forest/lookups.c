@@ -2,10 +2,13 @@
 // borders here, and a prediction finds the codes of all the CTRs on a combination with one lookup.
 #include "forest/builder.h"
 
-// A table is at most half full, so a search always ends, and soon.
+// A table is at most half full, so a search always ends, and soon. Small ones can afford to be
+// emptier still, and rarely need a second probe.
+#define SMALL_TABLE 1024
+
 static int64_t buckets_for(int32_t entries) {
   int64_t buckets = 2;
-  while (buckets < 2 * (int64_t)entries) {
+  while (buckets < 2 * (int64_t)entries || buckets < ga_smaller(8 * (int64_t)entries, SMALL_TABLE)) {
     buckets *= 2;
   }
   return buckets;
@@ -19,7 +22,7 @@ static ga_status pack_key_parts(ga_builder *builder) {
   }
   for (int64_t i = 0; i < splits->rule.length; i++) {
     if (ga_rule_of(splits, i) != GA_SPLIT_HASH) {
-      parts[i] = (ga_key_part){ga_test_of(builder, splits, i), -1};
+      parts[i] = (ga_key_part){.test = ga_test_of(builder, splits, i), .input = -1};
       continue;
     }
     parts[i].input = builder->input_of[splits->feature.at[i]] - 1;
@@ -28,6 +31,14 @@ static ga_status pack_key_parts(ga_builder *builder) {
     }
   }
   return GA_OK;
+}
+
+static void weigh_parts(ga_key_part *parts, int32_t count) {
+  uint64_t weight = GA_KEY_FACTOR;
+  for (int32_t i = count - 1; i >= 0; i--) {
+    weight *= GA_KEY_FACTOR;
+    parts[i].weight = weight;
+  }
 }
 
 static void fill_buckets(ga_bucket *buckets, const ga_lookup *lookup, const int32_t *keys,
@@ -72,6 +83,7 @@ ga_status ga_build_lookups(ga_builder *builder) {
     next.parts = model->lookup_parts.at[i];
     next.channels = model->lookup_features.at[i];
     lookups[i] = next;
+    weigh_parts((ga_key_part *)packed->key_parts + next.first_part, next.parts);
     fill_buckets(buckets, &next, model->lookup_keys.at + 2 * first_key, entries);
     fill_codes(packed, &next, model->lookup_values.at + next.first_code, entries + 1,
                codes + next.first_code);

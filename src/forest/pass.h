@@ -5,9 +5,6 @@
 #include "forest/column.h"
 #include "forest/forest.h"
 
-// The most rows in a tile on the CPU. Its chunks are whole tiles.
-#define GA_CPU_TILE_ROWS 4096
-
 // Adds these trees to the sums of the stages before, and gives a result.
 typedef struct {
   int32_t first_tree;

@@ -7,8 +7,8 @@
 #include "cpu/cpu.h"
 #include "forest/shard.h"
 
-// Steps down trees that a thread takes in a tenth of a second at worst. R may interrupt after it.
-#define CPU_CHUNK_STEPS 3e7
+// Steps down trees that a thread takes in about a quarter of a second. Then R may interrupt.
+#define CPU_CHUNK_STEPS 1.2e8
 
 // Seconds before progress is first shown.
 #define PATIENCE 2.0
@@ -49,11 +49,15 @@ static ga_status predict_on_cpu(ga_job *job, const ga_prediction *work, const ga
   const ga_forest *forest = work->forest;
   const double steps = forest->walk_steps + 10.0 * forest->packed.channel_count +
                        (double)forest->tree_count * forest->packed.width / 4 + 1;
-  const int64_t share = ga_divide_up((int64_t)(CPU_CHUNK_STEPS / steps) + 1, GA_CPU_TILE_ROWS);
+  // A power of two, so that it is whole tiles.
+  int64_t share = GA_BYTE_ROWS;
+  while (2.0 * (double)share * steps <= CPU_CHUNK_STEPS) {
+    share *= 2;
+  }
   ga_pass pass = {.forest = forest,
                   .packed = forest->packed,
                   .request = work->request,
-                  .most_rows = ga_smaller(work->rows, share * GA_CPU_TILE_ROWS * ga_cpu_threads()),
+                  .most_rows = ga_smaller(work->rows, share * ga_cpu_threads()),
                   .columns = columns,
                   .flags = &job->flags,
                   .result_stride = work->rows};

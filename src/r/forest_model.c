@@ -1,13 +1,18 @@
 // A forest's handle, which holds its packed form. R saves an external pointer as null, so a forest
 // that was read back, or sent to a worker, is packed again from its model on first use.
-#include <string.h>
-
 #include "r/forest.h"
 
 SEXP ga_r_field(SEXP list, const char *name) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  for (R_xlen_t i = 0; TYPEOF(list) == VECSXP && i < Rf_xlength(names); i++) {
-    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) {
+  if (TYPEOF(list) != VECSXP || names == R_NilValue) {
+    return R_NilValue;
+  }
+  // R keeps one copy of each ASCII string, so addresses can be compared.
+  const SEXP *listed = STRING_PTR_RO(names);
+  SEXP wanted = PRINTNAME(Rf_install(name));
+  const R_xlen_t count = XLENGTH(names);
+  for (R_xlen_t i = 0; i < count; i++) {
+    if (listed[i] == wanted) {
       return VECTOR_ELT(list, i);
     }
   }
@@ -128,6 +133,9 @@ SEXP ga_call_forest_inputs(SEXP forest) {
 }
 
 SEXP ga_call_forest_serial(SEXP forest) {
+  if (!Rf_inherits(forest, "gpu_forest")) {
+    ga_r_stop(GA_BAD_TYPE, "`forest` is %s; it must be made by gpu_forest()", ga_r_describe(forest));
+  }
   return Rf_ScalarReal((double)ga_r_forest(forest)->serial);
 }
 

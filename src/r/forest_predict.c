@@ -128,7 +128,8 @@ static const ga_column *sparse_columns(const ga_prediction *work, SEXP input) {
   return columns;
 }
 
-static void read_features(ga_prediction *work, SEXP input) {
+// A dense matrix is not in `input`, where the reference would make R copy it at its next change.
+static void read_features(ga_prediction *work, SEXP input, SEXP newdata) {
   SEXP data = ga_r_field(input, "data");
   const int64_t columns = (int64_t)number_in(input, "columns");
   work->rows = (int64_t)number_in(input, "rows");
@@ -141,7 +142,7 @@ static void read_features(ga_prediction *work, SEXP input) {
     work->columns = sparse_columns(work, input);
     return;
   }
-  work->matrix = ga_r_operand(data);
+  work->matrix = ga_r_operand(newdata);
   require(work->matrix.length == work->rows * columns);
 }
 
@@ -170,16 +171,17 @@ SEXP ga_call_forest_place(SEXP forest, SEXP device) {
 }
 
 // Gives the flat result.
-SEXP ga_call_predict(SEXP forest, SEXP input, SEXP recipe, SEXP rounds, SEXP to_host, SEXP devices) {
+SEXP ga_call_predict(SEXP forest, SEXP plan, SEXP newdata, SEXP devices) {
   ga_prediction work = {.forest = ga_r_forest(forest)};
   work.device = work.forest->device;
-  work.request = request_of(work.forest, ga_r_field(forest, "model"), recipe, rounds);
+  work.request = request_of(work.forest, ga_r_field(forest, "model"), ga_r_field(plan, "recipe"),
+                            ga_r_field(plan, "rounds"));
   read_devices(&work, devices);
-  read_features(&work, input);
+  read_features(&work, ga_r_field(plan, "input"), newdata);
   ga_r_read_options();
   const int64_t columns = ga_result_columns(&work.forest->packed, &work.request);
   ga_r_check(ga_check_length((double)work.rows * (double)columns));
-  if (!Rf_asLogical(to_host)) {
+  if (!Rf_asLogical(ga_r_field(plan, "to_host"))) {
     SEXP blank = PROTECT(ga_r_blank());
     ga_r_check(ga_predict(&work, ga_r_blank_array(blank)));
     return ga_r_finish(blank, 0);

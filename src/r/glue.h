@@ -164,7 +164,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
   X(reduce_to_float, 4)                                                                            \
-  X(forest_handle, 0) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 6)      \
+  X(forest_handle, 0) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1) X(forest_serial, 1)       \
   X(plain_columns, 2)

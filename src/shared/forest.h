@@ -62,6 +62,7 @@ typedef struct {
 
 // One part of a lookup's key: the hash of an input, or if that is negative, a test.
 typedef struct {
+  uint64_t weight;
   ga_test test;
   int32_t input;
 } ga_key_part;
@@ -137,19 +138,27 @@ GA_RULE int32_t ga_cell_of(const ga_channel *channel, double x) {
   return (int32_t)(positive < channel->last_cell ? positive : channel->last_cell);
 }
 
+GA_RULE uint32_t ga_search_step(const double *points, uint32_t rank, uint32_t step, double x) {
+  return rank + (step & (0u - (x > points[rank + step - 1])));
+}
+
+GA_RULE bool ga_is_missing_in(const ga_channel *channel, double x) {
+  return !(fabs(x) > (channel->kind == GA_RANKS_ZERO_MISSING ? GA_TINY : -1));
+}
+
 // How many of the channel's points lie below `x`.
 GA_RULE uint32_t ga_rank_of(const ga_packed *forest, const ga_channel *channel, double x) {
   const double *points = forest->points + channel->first_point;
   uint32_t rank = forest->cells[channel->first_cell + ga_cell_of(channel, x)];
   for (uint32_t step = (uint32_t)channel->first_step; step > 0; step /= 2) {
-    rank += step * (x > points[rank + step - 1]);
+    rank = ga_search_step(points, rank, step, x);
   }
   return rank;
 }
 
 // A category's code is its place from 1, or 0 if no split names it.
 GA_RULE uint16_t ga_encode(const ga_packed *forest, const ga_channel *channel, double x) {
-  if (ga_missing_f64(x) || (channel->kind == GA_RANKS_ZERO_MISSING && fabs(x) <= GA_TINY)) {
+  if (ga_is_missing_in(channel, x)) {
     return GA_MISSING_CODE;
   }
   if (channel->kind != GA_CATEGORIES) {
@@ -175,36 +184,31 @@ GA_RULE bool ga_passes(ga_test test, uint16_t code) {
   return (uint16_t)(code - test.low) <= test.span;
 }
 
+// A search for a key tries buckets in turn, from probe 0 until one ends it.
+GA_RULE int64_t ga_bucket_of(const ga_lookup *lookup, uint64_t key, uint32_t probe) {
+  return lookup->first_bucket + (((uint32_t)(key * GA_CITY_0 >> 32) + probe) & lookup->bucket_mask);
+}
+
+GA_RULE bool ga_ends_search(ga_bucket bucket, uint64_t key) {
+  return (bucket.key == key) | (bucket.entry == 0);
+}
+
 // The bucket that holds `key`, or the empty one where it belongs.
 GA_RULE int64_t ga_find_bucket(const ga_bucket *buckets, const ga_lookup *lookup, uint64_t key) {
-  uint32_t place = (uint32_t)(key * GA_CITY_0 >> 32);
-  for (;; place++) {
-    const int64_t at = lookup->first_bucket + (place & lookup->bucket_mask);
-    const ga_bucket bucket = buckets[at];
-    if (bucket.key == key || bucket.entry == 0) {
-      return at;
-    }
+  uint32_t probe = 0;
+  while (!ga_ends_search(buckets[ga_bucket_of(lookup, key, probe)], key)) {
+    probe++;
   }
+  return ga_bucket_of(lookup, key, probe);
 }
 
-// Fills the lookup's channels for one row. Here and below, `codes` and `hashes` point to the row's
-// first, and the next channel's or input's is `stride` further on.
-GA_RULE void ga_look_up(const ga_packed *forest, const ga_lookup *lookup, const uint32_t *hashes,
-                        uint16_t *codes, int64_t stride) {
-  uint64_t key = 0;
-  for (int32_t i = 0; i < lookup->parts; i++) {
-    const ga_key_part part = forest->key_parts[lookup->first_part + i];
-    key = ga_extend_key(key, part.input >= 0
-                                 ? hashes[part.input * stride]
-                                 : ga_passes(part.test, codes[part.test.channel * stride]));
-  }
-  const int64_t entry = forest->buckets[ga_find_bucket(forest->buckets, lookup, key)].entry;
-  const uint16_t *found = forest->lookup_codes + lookup->first_code + entry * lookup->channels;
-  for (int32_t i = 0; i < lookup->channels; i++) {
-    codes[(lookup->first_channel + i) * stride] = found[i];
-  }
+// The code that an entry gives the lookup's channel number `k`.
+GA_RULE uint16_t ga_entry_code(const ga_packed *forest, const ga_lookup *lookup, uint32_t entry,
+                               int32_t k) {
+  return forest->lookup_codes[lookup->first_code + (int64_t)entry * lookup->channels + k];
 }
 
+// Here and below, `codes` points to a row's first, and its next channel's is `stride` further on.
 GA_RULE bool ga_lacks_required(const ga_packed *forest, const uint16_t *codes, int64_t stride) {
   bool lacks = false;
   for (int32_t i = 0; i < forest->required_count; i++) {

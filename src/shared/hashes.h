@@ -105,11 +105,13 @@ GA_RULE uint32_t ga_number_hash(double number, ga_hashing hashing, uint32_t *fla
 
 // ---- Combinations ----
 
+// From 0, each part makes a key GA_KEY_FACTOR * (key + GA_KEY_FACTOR * part), modulo 2^64. That is
+// a sum of terms whose weights are powers of the factor: its square for the last part, and so on.
 #define GA_KEY_FACTOR 0x4906ba494954cb65ull
 
-// A key starts as 0. `part` is a category's hash, which counts as signed, or a test's 0 or 1.
-GA_RULE uint64_t ga_extend_key(uint64_t key, uint32_t part) {
-  return GA_KEY_FACTOR * (key + GA_KEY_FACTOR * (uint64_t)(int64_t)(int32_t)part);
+// `part` is a category's hash, which counts as signed, or a test's 0 or 1.
+GA_RULE uint64_t ga_key_term(uint64_t weight, uint32_t part) {
+  return weight * (uint64_t)(int64_t)(int32_t)part;
 }
 
 #endif

@@ -40,7 +40,18 @@ GA_KERNEL look_up(const ga_packed forest, const uint32_t rows, const uint32_t *_
   for (int64_t i = ga_thread(); i < (int64_t)rows * forest.lookup_count; i += ga_threads()) {
     const ga_lookup lookup = forest.lookups[(uint32_t)i / rows];
     const uint32_t row = (uint32_t)i % rows;
-    ga_look_up(&forest, &lookup, hashes + row, codes + row, rows);
+    uint64_t key = 0;
+    for (int32_t k = 0; k < lookup.parts; k++) {
+      const ga_key_part part = forest.key_parts[lookup.first_part + k];
+      const uint32_t value = part.input >= 0
+                                 ? hashes[(int64_t)part.input * rows + row]
+                                 : ga_passes(part.test, codes[(int64_t)part.test.channel * rows + row]);
+      key += ga_key_term(part.weight, value);
+    }
+    const uint32_t entry = forest.buckets[ga_find_bucket(forest.buckets, &lookup, key)].entry;
+    for (int32_t k = 0; k < lookup.channels; k++) {
+      codes[(int64_t)(lookup.first_channel + k) * rows + row] = ga_entry_code(&forest, &lookup, entry, k);
+    }
   }
 }
 
