@@ -67,7 +67,8 @@ byte_reader <- function(bytes) {
   )
 }
 
-# ---- FlatBuffers. Each function reads one field of any number of tables, given by their places. ----
+# ---- FlatBuffers. Each function reads one field of any number of tables, given by their places.
+# ----
 
 #' @inheritParams bytes_at
 #' @inheritParams decode_numbers

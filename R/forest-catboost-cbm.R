@@ -105,7 +105,8 @@ cbm_trees <- function(core, trees, outputs) {
   offsets <- offsets[has_leaf]
   firsts <- stats::ave(offsets, rep(seq_along(sizes), sizes)[has_leaf], FUN = min)
   list(
-    sizes = 2 * sizes, splits = c(rbind(replace(splits, !is_split, 0), 0)), left = c(rbind(child(1L), spare)),
+    sizes = 2 * sizes, splits = c(rbind(replace(splits, !is_split, 0), 0)),
+    left = c(rbind(child(1L), spare)),
     right = c(rbind(child(2L), 0)), leaf_ids = (offsets - firsts) / outputs,
     values = values[run_places(offsets, rep(outputs, length(offsets)), length(values))]
   )

@@ -5,7 +5,9 @@
 #' @noRd
 parse_catboost_json <- function(document) {
   features <- document[["features_info"]]
-  refuse_text_features(length(features[["text_features"]]), length(features[["embedding_features"]]))
+  refuse_text_features(
+    length(features[["text_features"]]), length(features[["embedding_features"]])
+  )
   floats <- features[["float_features"]]
   categories <- features[["categorical_features"]]
   ctrs <- lapply(features[["ctrs"]], json_ctr)
@@ -21,7 +23,9 @@ parse_catboost_json <- function(document) {
   list(
     floats = c(json_positions(floats), list(
       borders = arrays(floats, "borders"),
-      nan_is_true = vapply(floats, function(x) identical(x[["nan_value_treatment"]], "AsTrue"), TRUE)
+      nan_is_true = vapply(
+        floats, function(x) identical(x[["nan_value_treatment"]], "AsTrue"), TRUE
+      )
     )),
     categories = json_positions(categories),
     one_hot = list(index = json_positions(categories)$index, values = arrays(categories, "values")),
@@ -62,7 +66,8 @@ json_ctr <- function(ctr) {
   list(
     combination = list(
       categories = json_numbers(categories, "cat_feature_index"),
-      floats = json_numbers(floats, "float_feature_index"), borders = json_numbers(floats, "border"),
+      floats = json_numbers(floats, "float_feature_index"),
+      borders = json_numbers(floats, "border"),
       one_hot = json_numbers(one_hot, "cat_feature_index"), values = json_numbers(one_hot, "value")
     ),
     type = as.character(ctr[["ctr_type"]]), table = as.character(ctr[["identifier"]]),
@@ -80,7 +85,9 @@ json_ctr <- function(ctr) {
 refuse_overwritten_tables <- function(ctrs, parameters) {
   settings <- parameters[["cat_feature_params"]]
   types <- setdiff(vapply(ctrs, `[[`, "", "type"), c("Counter", "FeatureFreq"))
-  has_targets <- any(grepl("^Multi(RMSE|Logloss|CrossEntropy)|^SurvivalAft", parameters[["loss_function"]][["type"]]))
+  has_targets <- any(
+    grepl("^Multi(RMSE|Logloss|CrossEntropy)|^SurvivalAft", parameters[["loss_function"]][["type"]])
+  )
   clashes <- function(wanted) {
     kinds <- unique(lapply(wanted, `[`, c("ctr_type", "target_binarization")))
     types <- unlist(lapply(kinds, `[[`, "ctr_type"))
@@ -159,7 +166,9 @@ json_nested_tree <- function(root) {
   is_split <- lengths(splits) > 0L
   list(
     size = length(nodes), left = ifelse(is_split, 2 * cumsum(is_split) - 1, -1),
-    splits = replace(double(length(nodes)), is_split, json_numbers(splits[is_split], "split_index")),
+    splits = replace(
+      double(length(nodes)), is_split, json_numbers(splits[is_split], "split_index")
+    ),
     leaves = lapply(nodes[!is_split], function(node) array_numbers(node[["value"]])),
     # CatBoost numbers the leaves of a tree that it reads from JSON from left to right.
     leaf_ids = order(order(paths[!is_split], method = "radix")) - 1

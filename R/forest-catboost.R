@@ -64,7 +64,8 @@ float_splits <- function(parts, indexes, borders) {
 category_splits <- function(parts, indexes, hashes, rule) {
   data.frame(
     feature = parts$categories$column[match(indexes, parts$categories$index)],
-    rule = rep(rule, length(indexes)), threshold = rep_len(as.double(hashes) %% 2^32, length(indexes))
+    rule = rep(rule, length(indexes)),
+    threshold = rep_len(as.double(hashes) %% 2^32, length(indexes))
   )
 }
 
@@ -82,22 +83,28 @@ catboost_nodes <- function(parts, ctr_features) {
       parts, rep(one_hot$index, lengths(one_hot$values)), unlist(one_hot$values), split_rules$equal
     ),
     data.frame(
-      feature = rep(ctr_features, lengths(borders)), rule = rep(split_rules$above, sum(lengths(borders))),
+      feature = rep(ctr_features, lengths(borders)),
+      rule = rep(split_rules$above, sum(lengths(borders))),
       threshold = to_single(as.double(unlist(borders)))
     )
   )
   trees <- parts$trees
   oblivious <- is.null(trees[["left"]])
   is_split <- if (oblivious) TRUE else trees$left >= 0
-  verify(all(!is_split | trees$splits >= 0 & trees$splits < nrow(splits)), "a split is not described")
+  verify(
+    all(!is_split | trees$splits >= 0 & trees$splits < nrow(splits)), "a split is not described"
+  )
   chosen <- function(values) replace(values[replace(trees$splits, !is_split, 0) + 1], !is_split, 0)
   count <- length(trees$sizes)
   if (oblivious) {
     check_limit("levels in an oblivious tree", max(trees$sizes, 0), 16)
-    verify(sum(2^trees$sizes) * parts$outputs == length(trees$values), "its leaves and trees disagree")
+    verify(
+      sum(2^trees$sizes) * parts$outputs == length(trees$values), "its leaves and trees disagree"
+    )
   }
   c(lapply(splits, function(values) chosen(values)[seq_along(trees$splits)]), list(
-    oblivious = oblivious, tree_nodes = trees$sizes, left = trees[["left"]], right = trees[["right"]],
+    oblivious = oblivious, tree_nodes = trees$sizes, left = trees[["left"]],
+    right = trees[["right"]],
     tree_output = integer(count), round_trees = rep(1L, count),
     leaf_ids = if (oblivious) sequence(2^trees$sizes, 0L) else trees$leaf_ids
   ))
@@ -115,7 +122,8 @@ catboost_outputs <- function(parts) {
   verify(length(parts$bias) %in% c(1L, width), "its biases and outputs disagree")
   fields <- list(
     objective = loss, width = width, values = parts$trees$values, start = double(width),
-    scale = parts$scale, bias = rep_len(parts$bias, width), bias_in_first_round = TRUE, group = width
+    scale = parts$scale, bias = rep_len(parts$bias, width), bias_in_first_round = TRUE,
+    group = width
   )
   labels <- info[["class_params"]] %||% info[["multiclass_params"]]
   names <- unlist(labels[["class_names"]])
@@ -145,7 +153,9 @@ with_absent_classes <- function(fields, labels) {
   if (length(met) == 0L || identical(met, as.double(seq_len(count)))) {
     return(fields)
   }
-  verify(length(met) == fields$width && all(met >= 1) && !anyDuplicated(met), "its classes disagree")
+  verify(
+    length(met) == fields$width && all(met >= 1) && !anyDuplicated(met), "its classes disagree"
+  )
   leaves <- length(fields$values) / fields$width
   check_limit("leaf values with its absent classes", leaves * count, 2^27)
   values <- matrix(0, count, leaves)
@@ -192,7 +202,9 @@ ctr_values <- function(ctr, table) {
 catboost_lookup <- function(parts, ctrs) {
   tables <- lapply(ctrs, function(ctr) parts$tables[[ctr$table]] %||% damaged("a CTR has no table"))
   # R has no 64-bit integers, but it can match complex numbers.
-  identify <- function(keys) complex(real = word_values(keys[1L, ]), imaginary = word_values(keys[2L, ]))
+  identify <- function(keys) complex(
+    real = word_values(keys[1L, ]), imaginary = word_values(keys[2L, ])
+  )
   keys <- do.call(cbind, lapply(unique(tables), `[[`, "keys"))
   keys <- keys[, !duplicated(identify(keys)), drop = FALSE]
   check_limit("CTR values for one combination", ncol(keys) * length(ctrs), 2^28)

@@ -27,13 +27,20 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
   }
   dense <- if (is.null(plan$input$data)) gpu_read(newdata)
   token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
-  has_forest <- unlist(ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster))))
-  ask_workers(cluster, "worker_keep_forest", lapply(has_forest, function(has) list(token, if (!has) forest)))
+  has_forest <- unlist(
+    ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster)))
+  )
+  ask_workers(
+    cluster, "worker_keep_forest", lapply(has_forest, function(has) list(token, if (!has) forest))
+  )
   blocks <- row_blocks(plan$input, forest, length(cluster))
   waves <- split(blocks, (seq_along(blocks) - 1L) %/% length(cluster))
   parts <- unlist(lapply(unname(waves), function(wave) {
     tasks <- lapply(wave, function(block) {
-      own <- list(recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE, input = input_rows(plan$input, block))
+      own <- list(
+        recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE,
+        input = input_rows(plan$input, block)
+      )
       list(token, own, dense_rows(dense, plan$input, block), devices)
     })
     ask_workers(cluster, "worker_predict", tasks)
@@ -54,7 +61,11 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
 #' @return A list of pairs: how many rows come before a block, and how many it has.
 #' @noRd
 row_blocks <- function(input, forest, workers) {
-  values <- if (is.null(input$starts)) input$rows * as.double(forest$model$features) else length(input$data)
+  values <- if (is.null(input$starts)) {
+    input$rows * as.double(forest$model$features)
+  } else {
+    length(input$data)
+  }
   count <- max(min(workers * ceiling(values / workers / block_values + 1e-9), input$rows), 1)
   ends <- round(seq_len(count) * (input$rows / count))
   Map(c, c(0, ends[-count]), diff(c(0, ends)))
@@ -104,7 +115,10 @@ ask_workers <- function(cluster, name, tasks) {
   run <- answer_request
   environment(run) <- baseenv()
   lost <- function(cause) {
-    abort("cluster", "a worker of `cluster` did not answer (", cause, "); it may have died, so make a new cluster")
+    abort(
+      "cluster", "a worker of `cluster` did not answer (", cause,
+      "); it may have died, so make a new cluster"
+    )
   }
   refuse_lost_daemons(cluster, lost)
   replies <- tryCatch(

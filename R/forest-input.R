@@ -4,7 +4,8 @@
 #' @param forest A `gpu_forest`.
 #' @param model Its model.
 #' @param newdata What the user gave.
-#' @return A list of `rows` and what else that kind of data needs, with its `data` unless it is dense.
+#' @return A list of `rows` and what else that kind of data needs, with its `data` unless it is
+#'   dense.
 #' @noRd
 forest_input <- function(forest, model, newdata) {
   if (is.data.frame(newdata)) {
@@ -99,7 +100,9 @@ frame_input <- function(forest, model, newdata) {
   columns <- .subset(newdata, if (is.null(positions)) features else positions[features])
   meanings <- vector("list", length(features))
   rows <- .row_names_info(newdata, 2L)
-  is_plain <- .Call(C_plain_columns, columns, rows) & !(features - 1L) %in% c(model$coded, model$hashed)
+  is_plain <- .Call(
+    C_plain_columns, columns, rows
+  ) & !(features - 1L) %in% c(model$coded, model$hashed)
   for (i in which(!is_plain)) {
     column <- checked_column(model, features[i], columns[[i]], rows)
     is_factor <- is.factor(column)

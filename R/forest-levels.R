@@ -65,7 +65,10 @@ level_features <- function(model, levels) {
   }
   features <- match(model_spelling(model, names(levels)), model$feature_names)
   if (anyNA(features) && !is.data.frame(levels)) {
-    abort("argument", "`levels` names ", listing(names(levels)[is.na(features)]), ", which the model lacks")
+    abort(
+      "argument", "`levels` names ", listing(names(levels)[is.na(features)]),
+      ", which the model lacks"
+    )
   }
   features
 }
@@ -159,7 +162,9 @@ label_hashes <- function(model, feature, labels) {
       "matrix of numbers; give those numbers"
     )
   }
-  decode_numbers(writeBin(replace(numbers, is.na(numbers), NaN), raw(), 4L, endian = "little"), "u32")
+  decode_numbers(
+    writeBin(replace(numbers, is.na(numbers), NaN), raw(), 4L, endian = "little"), "u32"
+  )
 }
 
 #' Whether a numeric column of a data frame holds a feature's labels, and not its codes
@@ -171,7 +176,9 @@ holds_labels <- function(model, feature, column) {
     return(is.logical(column) && model$hashing != catboost_hashings$float_bits)
   }
   place <- match(feature - 1L, model$coded)
-  !is.na(place) && (is.logical(column) || !anyNA(suppressWarnings(as.double(model$codings[[place]]$labels))))
+  !is.na(place) && (
+    is.logical(column) || !anyNA(suppressWarnings(as.double(model$codings[[place]]$labels)))
+  )
 }
 
 #' A column as a factor, with numbers spelt as the model's labels spell them

@@ -125,7 +125,9 @@ lightgbm_trees <- function(arrays) {
   missing_type <- decision %/% 4 %% 4
   # Without a missing type, NaN is read as 0. In a set it is no member.
   missing_right <- by_set | ifelse(missing_type == 0, threshold < 0, decision %/% 2 %% 2 == 0)
-  rule <- ifelse(by_set, split_rules$members_left, split_rules$above_zero_missing * (missing_type == 1))
+  rule <- ifelse(
+    by_set, split_rules$members_left, split_rules$above_zero_missing * (missing_type == 1)
+  )
   nodes <- list(
     left = child("left_child"), right = child("right_child"),
     feature = spread(field("split_feature"), -1), threshold = spread(around_zero(threshold), 0),

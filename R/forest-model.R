@@ -62,15 +62,15 @@ new_model <- function(outputs, ...) {
   if (is.null(fields[["default_rounds"]])) {
     model$default_rounds <- length(model$round_trees)
   }
-  check_description(model, outputs)
+  check_description(model)
   model
 }
 
 #' Check the fields that only R reads
 #' @param model A model.
-#' @param outputs Whole number.
 #' @noRd
-check_description <- function(model, outputs) {
+check_description <- function(model) {
+  outputs <- length(model$start)
   blank <- blank_model()
   scalars <- model[names(blank)[lengths(blank) == 1L]]
   numbers <- unlist(scalars[names(scalars) != "absent"])
@@ -84,6 +84,8 @@ check_description <- function(model, outputs) {
     model$default_rounds >= 0L && model$default_rounds <= length(model$round_trees),
     "its best round is not one of its rounds"
   )
+  verify(model$group >= 1L && outputs %% model$group == 0L, "its classes and outputs disagree")
+  verify(length(model$coded) == length(model$codings), "its levels and features disagree")
   verify(model$average == 0 || length(model$round_trees) > 0L, "it averages no trees")
 }
 
@@ -109,6 +111,9 @@ reading <- function(expr) {
   refuse <- function(condition) {
     if (!inherits(condition, c("gpuarray_error", "gpuarray_warning"))) {
       cause <- iconv(conditionMessage(condition), "", "ASCII", "byte")
+      if (startsWith(cause, "cannot allocate")) {
+        abort("memory", "the model could not be read: ", cause)
+      }
       damaged(sub("\n.*", "", cause))
     }
   }
@@ -146,7 +151,8 @@ check_limit <- function(things, count, limit) {
   verify(length(count) == 1L && count >= 0 && count == trunc(count), "it miscounts its ", things)
   if (count > limit) {
     abort(
-      "limit", "the model has ", whole_text(count), " ", things, "; the limit is ", whole_text(limit)
+      "limit", "the model has ", whole_text(count), " ", things, "; the limit is ",
+      whole_text(limit)
     )
   }
   count
@@ -213,7 +219,9 @@ joined <- function(arrays, sizes, name) {
 #' @param total Number: the vector's length. Runs may not add up to more.
 #' @noRd
 run_places <- function(starts, sizes, total) {
-  inside <- length(starts) == length(sizes) && all(starts >= 0 & sizes >= 0 & starts + sizes <= total)
+  inside <- length(starts) == length(sizes) && all(
+    starts >= 0 & sizes >= 0 & starts + sizes <= total
+  )
   verify(inside && sum(sizes) <= total, "it points outside one of its arrays")
   sequence(sizes, starts + 1)
 }

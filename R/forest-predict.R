@@ -17,8 +17,8 @@
 #'
 #' Columns are matched by name when the model and `newdata` both have names, and otherwise in order.
 #' In a data frame, factors and text are matched by label; see [gpu_forest()]. In a matrix or a
-#' GPUArray, a factor's column holds the library's codes. Entries that a sparse matrix leaves out are
-#' missing for XGBoost and Treelite, and 0 for the others.
+#' GPUArray, a factor's column holds the library's codes. Entries that a sparse matrix leaves out
+#' are missing for XGBoost and Treelite, and 0 for the others.
 #'
 #' Missing values go where the library sends them. randomForest has no rule for them, nor ranger in
 #' a `"partition"` factor, so such a row gives `NA`.
@@ -67,14 +67,18 @@ predict.gpu_forest <- function(object, newdata, type = "response", ntree_start =
   if (missing(newdata)) {
     abort("argument", "`newdata` is missing; a forest does not keep its training data")
   }
-  predict_stages(object, newdata, type, NULL, ntree_start, ntree_end, output, devices, cluster)[[1L]]
+  predict_stages(
+    object, newdata, type, NULL, ntree_start, ntree_end, output, devices, cluster
+  )[[1L]]
 }
 
 #' @rdname predict.gpu_forest
 #' @export
 gpu_staged_predict <- function(forest, newdata, type = "response", eval_period = 1, ...) {
   if (!is_count(eval_period, 1)) {
-    abort("argument", "`eval_period` is ", describe(eval_period), "; it must be a count of at least 1")
+    abort(
+      "argument", "`eval_period` is ", describe(eval_period), "; it must be a count of at least 1"
+    )
   }
   if (identical(type, "leaf") || identical(type, "per_tree")) {
     abort("argument", "`type` is \"", type, "\", which has no stages; use predict()")
@@ -110,7 +114,10 @@ predict_stages <- function(forest, newdata, type, period, ntree_start = 0, ntree
   if (isS4(newdata) && inherits(newdata, "denseMatrix")) {
     newdata <- as.matrix(newdata)
   }
-  plan <- prediction_plan(forest, newdata, list(type = type, period = period, start = ntree_start, end = ntree_end, output = output))
+  plan <- prediction_plan(
+    forest, newdata,
+    list(type = type, period = period, start = ntree_start, end = ntree_end, output = output)
+  )
   result <- if (is.null(cluster)) {
     .Call(C_predict, forest, plan, newdata, if (!is.null(devices)) device_names(devices))
   } else {
@@ -157,7 +164,8 @@ prediction_plan <- function(forest, newdata, request) {
 make_plan <- function(forest, newdata, request) {
   model <- model_of(forest)
   plan <- list(
-    recipe = recipe_for(model, request$type), rounds = stage_rounds(model, request$start, request$end, request$period),
+    recipe = recipe_for(model, request$type),
+    rounds = stage_rounds(model, request$start, request$end, request$period),
     to_host = answers_on_host(request$output, newdata), input = forest_input(forest, model, newdata)
   )
   plan$shape <- result_shape(model, plan$recipe, plan$input$rows, plan$rounds, plan$to_host)
@@ -173,7 +181,11 @@ split_stages <- function(result, stages, shape) {
   lapply(seq_len(stages) - 1, function(stage) {
     if (is.GPUArray(result)) {
       part <- if (stages > 1L) strided(result, "predict", size, 1, stage * size) else result
-      return(reshaped(part, dim = shape$dim, dimnames = shape$dimnames, family = if (stages > 1L) "predict"))
+      return(
+        reshaped(
+          part, dim = shape$dim, dimnames = shape$dimnames, family = if (stages > 1L) "predict"
+        )
+      )
     }
     part <- result[stage * size + seq_len(size)]
     part <- if (is.null(shape$levels)) part else as.integer(part)
@@ -208,7 +220,9 @@ answers_on_host <- function(output, newdata) {
     auto = !inherits(newdata, "GPUArray"),
     host = TRUE,
     device = FALSE,
-    abort("argument", "`output` is ", describe(output), "; it must be \"auto\", \"host\" or \"device\"")
+    abort(
+      "argument", "`output` is ", describe(output), "; it must be \"auto\", \"host\" or \"device\""
+    )
   )
 }
 

@@ -57,7 +57,8 @@ read_ranger <- function(fit) {
   names <- forest[["independent.variable.names"]]
   levels <- forest[["covariate.levels"]]
   new_model(
-    leaves[["width"]], node_fields(nodes), mask_sets(nodes$threshold[by_set]), averaged_trees(sizes),
+    leaves[["width"]], node_fields(nodes), mask_sets(nodes$threshold[by_set]),
+    averaged_trees(sizes),
     leaves, stored_levels(levels, function(labels) length(labels) + 1),
     list(
       source = "ranger", objective = tolower(forest[["treetype"]]), features = length(names),
@@ -132,7 +133,8 @@ read_random_forest <- function(fit) {
   count <- length(forest[["ncat"]])
   names <- rownames(fit[["importance"]]) %||% names(fit[["importance"]])
   new_model(
-    leaves[["width"]], node_fields(nodes), mask_sets(nodes$threshold[by_set]), averaged_trees(sizes),
+    leaves[["width"]], node_fields(nodes), mask_sets(nodes$threshold[by_set]),
+    averaged_trees(sizes),
     leaves, stored_levels(forest[["xlevels"]], function(labels) NULL),
     list(
       source = "randomForest", objective = fit[["type"]], features = count,

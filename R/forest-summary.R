@@ -74,9 +74,16 @@ print.summary.gpu_forest <- function(x, ...) {
   }
   writeLines(c(
     forest_heading(x),
-    if (nrow(x$trees) > 0L) c(paste("Depth: ", spread(x$trees$depth)), paste("Leaves:", spread(x$trees$leaves))),
-    paste("Packed:", format(structure(x$bytes, class = "object_size"), units = "auto", standard = "SI")),
-    paste0("It reads ", counted(nrow(x$features), "feature"), if (nrow(x$features) > 10L) "; those split on most are", ":")
+    if (nrow(x$trees) > 0L) c(
+      paste("Depth: ", spread(x$trees$depth)), paste("Leaves:", spread(x$trees$leaves))
+    ),
+    paste(
+      "Packed:", format(structure(x$bytes, class = "object_size"), units = "auto", standard = "SI")
+    ),
+    paste0(
+      "It reads ", counted(nrow(x$features), "feature"),
+      if (nrow(x$features) > 10L) "; those split on most are", ":"
+    )
   ))
   print(utils::head(x$features, 10L), row.names = FALSE)
   invisible(x)

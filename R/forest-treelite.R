@@ -30,7 +30,8 @@ read_treelite <- function(bytes) {
     outputs, fields, treelite_outputs(header, classes),
     treelite_rounds(tree_output, outputs / width, header$averages),
     list(
-      source = "Treelite", features = checked_features(header$features), absent = NA, first_code = 0,
+      source = "Treelite", features = checked_features(header$features), absent = NA,
+      first_code = 0,
       category_floor = -.Machine$double.xmin, tree_output = tree_output, bias = header$base_scores
     )
   )
@@ -106,9 +107,12 @@ treelite_nodes <- function(trees, width, single) {
     unsupported("Treelite splits that test numbers for equality")
   }
   nodes <- list(
-    left = replace(field("left"), kind == 0, -1), right = field("right"), feature = field("feature"),
+    left = replace(field("left"), kind == 0, -1), right = field("right"),
+    feature = field("feature"),
     threshold = field("threshold"), missing_right = field("default_left") == 0,
-    rule = (kind == 2) * ifelse(field("members_right") != 0, split_rules$members_right, split_rules$members_left)
+    rule = (kind == 2) * ifelse(
+      field("members_right") != 0, split_rules$members_right, split_rules$members_left
+    )
   )
   is_known <- kind == 0 | nodes$left >= 0 & (kind == 2 | kind == 1 & !comparison %in% c("none", NA))
   verify(all(is_known), "a node is of an unknown kind")
@@ -116,10 +120,15 @@ treelite_nodes <- function(trees, width, single) {
   sets <- runs(2, "members", "member_start", "member_end")
   vectors <- runs(0, "vectors", "vector_start", "vector_end")
   vector_sizes <- unlist(lapply(vectors, `[[`, "sizes"))
-  verify(all(vector_sizes == width) || width == 1 && all(vector_sizes == 0), "its leaves differ in length")
+  verify(
+    all(vector_sizes == width) || width == 1 && all(vector_sizes == 0),
+    "its leaves differ in length"
+  )
   c(node_fields(nodes, comparison %in% c("<", ">="), single), list(
     tree_nodes = sizes, width = width, single = single, leaf_ids = sequence(sizes, 0L)[kind == 0],
-    values = if (all(vector_sizes == 0)) field("value")[kind == 0] else unlist(lapply(vectors, `[[`, "values")),
+    values = if (all(vector_sizes == 0)) field("value")[kind == 0] else unlist(
+      lapply(vectors, `[[`, "values")
+    ),
     set_sizes = unlist(lapply(sets, `[[`, "sizes")), members = unlist(lapply(sets, `[[`, "values")),
     categorical = sort(unique(nodes$feature[kind == 2]))
   ))
@@ -131,7 +140,9 @@ treelite_nodes <- function(trees, width, single) {
 treelite_outputs <- function(header, classes) {
   link <- treelite_links[[header$postprocessor]]
   if (is.null(link)) {
-    unsupported(paste("the Treelite postprocessor", encodeString(header$postprocessor, quote = "\"")))
+    unsupported(
+      paste("the Treelite postprocessor", encodeString(header$postprocessor, quote = "\""))
+    )
   }
   if (any(header$classes != classes) && link != "identity") {
     unsupported("Treelite targets that differ in their number of classes, with a postprocessor")

@@ -136,7 +136,11 @@ result_shape <- function(model, chosen, rows, rounds, to_host) {
     names <- if (length(chosen$names) > 0L) list(NULL, chosen$names)
     return(list(dim = c(rows, columns), dimnames = names))
   }
-  if (to_host && length(chosen$classes) > 0L) list(levels = chosen$classes, class = "factor") else list()
+  if (to_host && length(chosen$classes) > 0L) {
+    list(levels = chosen$classes, class = "factor")
+  } else {
+    list()
+  }
 }
 
 #' @inheritParams result_shape

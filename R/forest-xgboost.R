@@ -130,7 +130,9 @@ xgboost_labels <- function(encoding) {
   sizes <- diff(offsets)
   run_places(offsets[-length(offsets)], sizes, length(values))
   bytes <- as.raw(values %% 256)
-  labels <- vapply(seq_along(sizes), function(i) rawToChar(bytes[offsets[i] + seq_len(sizes[i])]), "")
+  labels <- vapply(
+    seq_along(sizes), function(i) rawToChar(bytes[offsets[i] + seq_len(sizes[i])]), ""
+  )
   Encoding(labels) <- "UTF-8"
   # Releases that counted offsets in characters, and cut the bytes short, have lost some labels.
   if (all(validUTF8(labels))) labels else character()
@@ -155,13 +157,19 @@ xgboost_trees <- function(trees, weights, outputs) {
   # Pruning leaves nodes that nothing reaches, with a feature that no integer holds.
   nodes$feature[is_leaf | nodes$feature >= .Machine$integer.max] <- -1
   nodes$rule <- split_rules$members_right * (field("split_type") == 1 & !is_leaf)
-  widths <- vapply(trees, function(tree) checked_outputs(tree[["tree_param"]][["size_leaf_vector"]]), 0)
+  widths <- vapply(
+    trees, function(tree) checked_outputs(tree[["tree_param"]][["size_leaf_vector"]]), 0
+  )
   width <- max(widths, 1)
   if (any(widths != width)) {
     unsupported("an XGBoost model that mixes vector leaves with scalar ones")
   }
   verify(width %in% c(1, outputs), "its leaves and outputs disagree")
-  values <- if (width == 1) nodes$threshold[is_leaf] else unlist(lapply(trees, xgboost_vectors, width))
+  values <- if (width == 1) {
+    nodes$threshold[is_leaf]
+  } else {
+    unlist(lapply(trees, xgboost_vectors, width))
+  }
   values <- to_single(values)
   if (length(weights) > 0L) {
     verify(length(weights) == length(trees), "its trees and their dart weights disagree")

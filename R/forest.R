@@ -89,9 +89,11 @@ check_stored_forest <- function(forest) {
     )
   }
   model <- forest[["model"]]
-  if (!is_count(format, 1) || !is.list(model) || !all(names(blank_model()) %in% names(model))) {
-    abort("format", "this saved forest is damaged: parts of it are missing")
+  types <- lapply(blank_model(), typeof)
+  if (!is_count(format, 1) || !is.list(model) || !identical(lapply(model, typeof), types)) {
+    abort("format", "this saved forest is damaged: parts of it are missing, or of the wrong type")
   }
+  reading(check_description(model))
 }
 
 #' The model of a forest that is ready to use

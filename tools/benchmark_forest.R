@@ -14,7 +14,8 @@ source(file.path(dirname(script), "benchmark", "harness.R"))
 source(file.path(dirname(script), "benchmark", "forests.R"))
 
 flags <- parse_flags(list(
-  models = paste(names(benchmark_forests), collapse = ","), runs = "7", scale = "1", store = tempdir()
+  models = paste(names(benchmark_forests), collapse = ","), runs = "7", scale = "1",
+  store = tempdir()
 ))
 chosen <- match.arg(strsplit(flags$models, ",")[[1]], names(benchmark_forests), several.ok = TRUE)
 runs <- as.integer(flags$runs)
@@ -69,12 +70,18 @@ cpu_lane <- function(name, spec, model, forest, x) {
     many[2] <- one[2] <- NA
   } else {
     stopifnot(all.equal(c(ours(x)()), unname(c(peer(x)())), tolerance = 1e-9))
-    import <- alternating_medians(list(function() gpu_forest(model, device = "cpu")), 3, warm_up = 0)
+    import <- alternating_medians(
+      list(function() gpu_forest(model, device = "cpu")), 3, warm_up = 0
+    )
   }
   rbind(
     result_row(name, many[1], many[2], many[2] / many[1], spec$target, "x"),
-    result_row(paste(name, "one row"), one[1], one[2], one[1] * 1e6, if (is.matrix(x)) 50 else NA, "us", TRUE),
-    result_row(paste(name, "import"), import, NA, import, if (name == "xgboost") 2 else NA, "s", TRUE)
+    result_row(
+      paste(name, "one row"), one[1], one[2], one[1] * 1e6, if (is.matrix(x)) 50 else NA, "us", TRUE
+    ),
+    result_row(
+      paste(name, "import"), import, NA, import, if (name == "xgboost") 2 else NA, "s", TRUE
+    )
   )
 }
 
@@ -88,11 +95,16 @@ gpu_lanes <- function(name, spec, forest, x) {
     attr(predict(on_gpu, resident), "gpu_fallback") == "gpu_predict",
     all.equal(c(predict(on_gpu, x)), c(predict(forest, numbers, devices = "cpu")))
   )
-  seconds <- alternating_medians(list(function() predict(on_gpu, x), function() predict(on_gpu, resident)), runs)
+  seconds <- alternating_medians(
+    list(function() predict(on_gpu, x), function() predict(on_gpu, resident)), runs
+  )
   rates <- c(nrow(x), nrow(resident)) / seconds / 1e6
   rbind(
     result_row(paste(name, "host in and out"), seconds[1], NA, rates[1], NA, "million rows/s"),
-    result_row(paste(name, "device in and out"), seconds[2], NA, rates[2], c(spec$gpu_target, NA)[1], "million rows/s")
+    result_row(
+      paste(name, "device in and out"), seconds[2], NA, rates[2], c(spec$gpu_target, NA)[1],
+      "million rows/s"
+    )
   )
 }
 
@@ -105,14 +117,20 @@ lanes <- lapply(chosen, function(name) {
     return(NULL)
   }
   set.seed(2)
-  x <- spec$rows(ceiling(1e5 * scale))$x
-  list(cpu = cpu_lane(name, spec, model, forest, x), gpu = if (gpu_available()) gpu_lanes(name, spec, forest, x))
+  x <- spec$rows(max(ceiling(1e5 * scale), 100))$x
+  list(
+    cpu = cpu_lane(name, spec, model, forest, x),
+    gpu = if (gpu_available()) gpu_lanes(name, spec, forest, x)
+  )
 })
 lanes <- Filter(length, lanes)
 if (length(lanes) == 0) {
   stop("there was no model to time", call. = FALSE)
 }
-report("CPU, 2 threads, host in and out; the peer is the library", do.call(rbind, lapply(lanes, `[[`, "cpu")))
+report(
+  "CPU, 2 threads, host in and out; the peer is the library",
+  do.call(rbind, lapply(lanes, `[[`, "cpu"))
+)
 if (gpu_available()) {
   report("GPU", do.call(rbind, lapply(lanes, `[[`, "gpu")))
 }

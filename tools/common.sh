@@ -54,6 +54,17 @@ need_r() {
   need_packages "${missing[@]/#/r-cran-}"
 }
 
+# need_environment FOLDER PACKAGE...: makes a conda-forge environment, unless it has just these.
+need_environment() {
+  local prefix=$1 action=create
+  shift
+  [[ $(cat "$prefix/wanted" 2>/dev/null) != "$*" ]] || return 0
+  [[ ! -d $prefix/conda-meta ]] || action=install
+  say "installing with micromamba: $*"
+  micromamba "$action" -y -q -p "$prefix" -c conda-forge "$@" >&2 || die "micromamba failed"
+  echo "$*" >"$prefix/wanted"
+}
+
 # The CUDA toolkit's folder, if there is one.
 cuda_home() {
   if [[ -f ${CUDA_HOME:-}/include/cuda.h ]]; then
@@ -74,14 +85,14 @@ install_package() {
   key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}" | cksum | cut -d ' ' -f 1)
   place=$build/r-$key
   mkdir -p "$place/library" "$place/source"
-  rm -rf "$place"/source/{R,man}
+  rm -rf "$place"/source/{R,man,inst}
   find "$place/source" -name '*.c' -delete
   tar -C "$root" -c --exclude '*.o' --exclude '*.so' --exclude src/Makevars \
-    --exclude src/config.h --exclude '*.inc' DESCRIPTION LICENSE NAMESPACE configure R man src |
+    --exclude src/config.h --exclude '*.inc' DESCRIPTION LICENSE NAMESPACE configure R man src inst |
     tar -C "$place/source" -x
   say "building gpuarray for $(R --version | head -n 1 | cut -d ' ' -f 1-3) $*"
   MAKEFLAGS=${MAKEFLAGS:--j$(nproc)} R CMD INSTALL --configure-args="$*" -l "$place/library" \
-    "$place/source" >"$place/install.log" 2>&1 || {
+    ${INSTALL_OPTIONS:+"$INSTALL_OPTIONS"} "$place/source" >"$place/install.log" 2>&1 || {
     tail -n 40 "$place/install.log" >&2
     die "the build failed; the whole log is $place/install.log"
   }

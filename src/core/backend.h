@@ -10,6 +10,7 @@
 #include "shared/product.h"
 #include "shared/sorting.h"
 #include "shared/subscripts.h"
+#include "shared/tensor.h"
 #include "shared/triangle.h"
 
 typedef struct ga_pass ga_pass;
@@ -37,8 +38,11 @@ struct ga_backend {
   ga_status (*download)(ga_device *device, void *host, const void *from, size_t bytes);
   ga_status (*synchronize)(ga_device *device);
 
-  // Waits for queued work, where neither a failure nor an interrupt may cut the wait short.
+  // Waits for all the device's work, other libraries' too. No interrupt cuts it short.
   void (*drain)(ga_device *device);
+
+  // The handle of the stream that a GPU's work goes to.
+  ga_status (*stream)(ga_device *device, void **handle);
 
   // Queues a copy between two GPUs on `device`, which is one of them.
   ga_status (*copy_between)(ga_device *device, ga_peer_copy copy);
@@ -83,6 +87,8 @@ struct ga_backend {
   ga_status (*triangle)(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
                         ga_view result);
   ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
+
+  ga_status (*unpack)(ga_job *job, const ga_tensor *tensor, ga_view result);
 
   // A chunk of rows through a forest, and the bytes of working room that it needs.
   ga_status (*predict)(ga_job *job, const ga_pass *pass);

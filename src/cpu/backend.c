@@ -78,6 +78,10 @@ static ga_status synchronize(ga_device *device) {
   return GA_OK;
 }
 
+static void drain(ga_device *device) {
+  (void)device;
+}
+
 bool ga_cpu_should_stream(ga_view result) {
   return ga_bytes(result.dtype, result.length) >= STREAMING_BYTES;
 }
@@ -117,6 +121,7 @@ const ga_backend ga_cpu_backend = {
     .allocate = allocate,
     .release = release,
     .synchronize = synchronize,
+    .drain = drain,
     .map = ga_cpu_map,
     .random = ga_cpu_random,
     .reduce = ga_cpu_reduce,
@@ -135,6 +140,7 @@ const ga_backend ga_cpu_backend = {
     .distances = ga_cpu_distances,
     .triangle = ga_cpu_triangle,
     .lapack = ga_cpu_lapack,
+    .unpack = ga_cpu_unpack,
     .predict = ga_cpu_predict,
     .predict_room = ga_cpu_predict_room,
 };

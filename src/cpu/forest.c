@@ -53,7 +53,8 @@ static ga_tile plan_tile(const ga_pass *pass) {
   const bool walks = !forest->packed.oblivious && (!has_bytes || forest->bytes.walked_trees > 0);
   const bool has_large_tables = walks || forest->packed.lookup_count > 0;
   ga_tile tile = {.pass = pass, .capacity = has_large_tables ? MOST_ROWS : GA_BYTE_ROWS};
-  while (tile.capacity > GA_BYTE_ROWS && (int64_t)tile.capacity * ga_cpu_threads() > pass->most_rows) {
+  while (tile.capacity > GA_BYTE_ROWS &&
+         (int64_t)tile.capacity * ga_cpu_threads() > pass->most_rows) {
     tile.capacity /= 2;
   }
   while (tile.capacity > LEAST_ROWS && lay_out(&tile, NULL) > TILE_BYTES) {
@@ -62,8 +63,10 @@ static ga_tile plan_tile(const ga_pass *pass) {
   while (tile.capacity / 2 >= pass->most_rows) {
     tile.capacity /= 2;
   }
-  const double walking = STEP_COST * forest->walk_steps * (double)ga_smaller(pass->most_rows, tile.capacity);
-  tile.compares_bytes = has_bytes && tile.capacity >= 8 && walking > (double)forest->bytes.branch_count;
+  const double walking =
+      STEP_COST * forest->walk_steps * (double)ga_smaller(pass->most_rows, tile.capacity);
+  tile.compares_bytes =
+      has_bytes && tile.capacity >= 8 && walking > (double)forest->bytes.branch_count;
   return tile;
 }
 

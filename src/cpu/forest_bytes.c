@@ -89,11 +89,13 @@ AVX2 GA_SPECIALISED pair one_of_2(uint8_t *bytes, const uint32_t *columns, const
 }
 
 AVX2 GA_SPECIALISED pair one_of_4(uint8_t *bytes, const uint32_t *columns, const pair *turns) {
-  return blend(one_of_2(bytes, columns, turns + 1), one_of_2(bytes, columns + 2, turns + 1), turns[0]);
+  return blend(one_of_2(bytes, columns, turns + 1), one_of_2(bytes, columns + 2, turns + 1),
+               turns[0]);
 }
 
 AVX2 GA_SPECIALISED pair one_of_8(uint8_t *bytes, const uint32_t *columns, const pair *turns) {
-  return blend(one_of_4(bytes, columns, turns + 1), one_of_4(bytes, columns + 4, turns + 1), turns[0]);
+  return blend(one_of_4(bytes, columns, turns + 1), one_of_4(bytes, columns + 4, turns + 1),
+               turns[0]);
 }
 
 // Moves the rows at `node` down a level, and gives -1 for those that went right.
@@ -120,8 +122,10 @@ AVX2 GA_SPECIALISED pair pass_branch(const ga_branch *branch, const uint32_t *co
   // A shuffle reads the low four bits, which turn nodes 16 to 31 into exits.
   const __m256i exits = table_of(branch->exits);
   const __m256i from = _mm256_set1_epi8((char)branch->from);
-  const pair reached = {_mm256_shuffle_epi8(exits, node.first), _mm256_shuffle_epi8(exits, node.second)};
-  const pair entered = {_mm256_cmpeq_epi8(leaves.first, from), _mm256_cmpeq_epi8(leaves.second, from)};
+  const pair reached = {_mm256_shuffle_epi8(exits, node.first),
+                        _mm256_shuffle_epi8(exits, node.second)};
+  const pair entered = {_mm256_cmpeq_epi8(leaves.first, from),
+                        _mm256_cmpeq_epi8(leaves.second, from)};
   return blend(leaves, reached, entered);
 }
 

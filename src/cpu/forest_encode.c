@@ -166,7 +166,8 @@ uint32_t ga_tile_encode(ga_tile *tile) {
                          tile->pass->first_row + tile->first_row, tile->rows);
     }
     const bool is_hashed = channel.input < forest->hashed_inputs;
-    const double *x = is_hashed ? read_hashes(tile, channel.input) : read_input(tile, channel.input);
+    const double *x =
+        is_hashed ? read_hashes(tile, channel.input) : read_input(tile, channel.input);
     uint16_t *codes = tile->codes + (int64_t)c * tile->stride;
     tile->has_missing |= encode_column(tile, channel, x, codes);
   }

@@ -207,8 +207,14 @@ static ga_status synchronize(ga_device *device) {
 
 static void drain(ga_device *device) {
   if (ga_cuda_enter(device) == GA_OK) {
-    ga_cuda.cuStreamSynchronize(ga_state_of(device)->stream);
+    ga_cuda.cuCtxSynchronize();
   }
+}
+
+static ga_status stream_handle(ga_device *device, void **handle) {
+  GA_TRY(ga_cuda_enter(device));
+  *handle = ga_state_of(device)->stream;
+  return GA_OK;
 }
 
 // The driver copies directly between peers, and otherwise through the host.
@@ -305,6 +311,7 @@ const ga_backend ga_cuda_backend = {
     .download = ga_cuda_download,
     .synchronize = synchronize,
     .drain = drain,
+    .stream = stream_handle,
     .copy_between = copy_between,
     .map = ga_cuda_map,
     .random = ga_cuda_random,
@@ -324,6 +331,7 @@ const ga_backend ga_cuda_backend = {
     .distances = ga_cuda_distances,
     .triangle = ga_cuda_triangle,
     .lapack = ga_cuda_lapack,
+    .unpack = ga_cuda_unpack,
     .predict = ga_cuda_predict,
     .predict_room = ga_cuda_predict_room,
 };

@@ -32,7 +32,8 @@ static workspace lay_out(const ga_device *device, const ga_pass *pass) {
   const int64_t rows = pass->most_rows;
   const bool by_tree = ga_is_by_tree(pass->request.finishing.form);
   workspace work = {.is_fused = !by_tree && forest->output_count == 1 && !forest->votes &&
-                                !forest->term_starts && tile_bytes(pass, GA_BLOCK) <= SHARED_BYTES &&
+                                !forest->term_starts &&
+                                tile_bytes(pass, GA_BLOCK) <= SHARED_BYTES &&
                                 2 * ga_blocks_for(rows) >= filling_blocks(device)};
   int64_t trees = 0;
   for (int32_t s = 0; s < pass->request.stage_count && !work.is_fused; s++) {
@@ -120,8 +121,8 @@ static ga_status run_stage(const ga_job *job, ga_pass *pass, workspace *work, in
   void *to_add[] = {forest, &plan, &pass->table, &work->leaves, &work->sums};
   GA_TRY(run_columns(job, pass, "add_leaves", work->is_fused ? 0 : forest->output_count, to_add));
   double divisor = pass->request.stages[stage].divisor;
-  double *results =
-      (double *)pass->result + (int64_t)stage * ga_finished_columns(forest, how) * pass->result_stride;
+  double *results = (double *)pass->result +
+                    (int64_t)stage * ga_finished_columns(forest, how) * pass->result_stride;
   void *to_finish[] = {forest,      how,      &plan.rows, &work->codes,
                        &work->sums, &divisor, &results,   &pass->result_stride};
   return run_columns(job, pass, "finish", 1, to_finish);

@@ -94,8 +94,8 @@ static ga_status launch(ga_job *job, const ga_program *program, const ga_reducti
   arguments[count] = &ga_state_of(device)->flags;
   CUfunction kernel = NULL;
   GA_TRY(find_kernel(device, program, reduction, &kernel));
-  return ga_cuda_launch(device, (ga_kernel){kernel, 0}, blocks_for(job, program, length), (void **)arguments,
-                        ga_program_flags(program) ? &job->flags : NULL);
+  return ga_cuda_launch(device, (ga_kernel){kernel, 0}, blocks_for(job, program, length),
+                        (void **)arguments, ga_program_flags(program) ? &job->flags : NULL);
 }
 
 ga_status ga_cuda_map(ga_job *job, const ga_program *program, ga_view result) {

@@ -116,8 +116,8 @@ static void place_rank(planning *plan, ga_branch *branch, int place, ga_tree_nod
   const int32_t part = split.rank / GA_BYTE_RANKS;
   const bool goes_low = ga_kind_of(split) == GA_MISSING_LEFT;
   branch->ranks[place] = (uint8_t)(split.rank % GA_BYTE_RANKS ^ 0x80);
-  branch->columns[0][place] =
-      column_for(plan, split.channel, part, goes_low ? GA_BYTES_MISSING_LOW : GA_BYTES_MISSING_HIGH);
+  branch->columns[0][place] = column_for(plan, split.channel, part,
+                                         goes_low ? GA_BYTES_MISSING_LOW : GA_BYTES_MISSING_HIGH);
   const int32_t *pair = known_pair(plan, split.channel, part);
   const bool has_both = pair[0] > 0 && pair[1] > 0;
   branch->columns[1][place] =

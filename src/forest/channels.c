@@ -276,7 +276,8 @@ ga_status ga_build_channels(ga_builder *builder) {
     next.points = run_length(list, first);
     next.last_cell = cells_for(next.points) - 1;
     next.kind = point.kind;
-    next.input = point.feature < builder->model->features ? builder->input_of[point.feature] - 1 : -1;
+    next.input =
+        point.feature < builder->model->features ? builder->input_of[point.feature] - 1 : -1;
     for (int32_t i = 0; i < 3 * next.points; i++) {
       points[next.first_point + i] = i < next.points ? list.at[first + i].value : GA_INFINITY;
     }

@@ -162,7 +162,10 @@ static ga_status place_task(ga_job *job, void *forest) {
 
 ga_status ga_forest_place(ga_forest *forest, ga_device *device) {
   forest->device = device;
-  ga_operation operation = {
-      .name = "gpu_forest", .family = "forest", .device = device, .task = place_task, .plan = forest};
+  ga_operation operation = {.name = "gpu_forest",
+                            .family = "forest",
+                            .device = device,
+                            .task = place_task,
+                            .plan = forest};
   return ga_run(&operation, NULL);
 }

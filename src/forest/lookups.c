@@ -8,7 +8,8 @@
 
 static int64_t buckets_for(int32_t entries) {
   int64_t buckets = 2;
-  while (buckets < 2 * (int64_t)entries || buckets < ga_smaller(8 * (int64_t)entries, SMALL_TABLE)) {
+  while (buckets < 2 * (int64_t)entries ||
+         buckets < ga_smaller(8 * (int64_t)entries, SMALL_TABLE)) {
     buckets *= 2;
   }
   return buckets;

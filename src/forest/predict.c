@@ -83,7 +83,8 @@ static ga_status run_shards(ga_shard *shards, int count, int64_t rows) {
   while (done < rows) {
     int busy = 0;
     for (; busy < count && done < rows; busy++) {
-      GA_TRY(ga_shard_launch(&shards[busy], done, ga_smaller(shards[busy].pass.most_rows, rows - done)));
+      GA_TRY(ga_shard_launch(&shards[busy], done,
+                             ga_smaller(shards[busy].pass.most_rows, rows - done)));
       done += shards[busy].pass.rows;
     }
     for (int i = 0; i < busy; i++) {
@@ -110,7 +111,8 @@ static ga_status predict_on_gpus(ga_job *job, const ga_shared_work *shared) {
   ga_status status = GA_OK;
   int opened = 0;
   for (; opened < count && status == GA_OK; opened++) {
-    status = ga_shard_open(&shards[opened], shared, devices[opened], ga_divide_up(work->rows, count));
+    status =
+        ga_shard_open(&shards[opened], shared, devices[opened], ga_divide_up(work->rows, count));
   }
   if (status == GA_OK) {
     status = run_shards(shards, count, work->rows);

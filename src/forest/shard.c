@@ -32,7 +32,8 @@ static size_t feature_bytes(const ga_shard *shard, int64_t rows) {
 
 static size_t result_bytes(const ga_shard *shard, int64_t rows) {
   const bool in_place = is_at_home(shard) && !shard->work->prediction->host_result;
-  return in_place ? 0 : ga_bytes(ga_result_dtype(&shard->pass.request), rows * result_columns(shard));
+  return in_place ? 0
+                  : ga_bytes(ga_result_dtype(&shard->pass.request), rows * result_columns(shard));
 }
 
 static size_t room_bytes(const ga_shard *shard) {
@@ -79,7 +80,8 @@ ga_status ga_shard_open(ga_shard *shard, const ga_shared_work *work, ga_device *
   *shard = (ga_shard){
       .work = work,
       .job = {.device = device, .limited_device = device, .route = work->home->route},
-      .pass = {.forest = prediction->forest, .request = prediction->request, .most_rows = most_rows}};
+      .pass = {
+          .forest = prediction->forest, .request = prediction->request, .most_rows = most_rows}};
   ga_job *job = &shard->job;
   GA_TRY(ga_check_reachable(device));
   GA_TRY(ga_forest_stage(job, prediction->forest, &shard->pass.packed));
@@ -137,7 +139,8 @@ static ga_status upload_features(ga_shard *shard) {
 static const char *resident_row(const ga_shard *shard, int64_t column) {
   const ga_prediction *prediction = shard->work->prediction;
   const int64_t element = column * prediction->rows + shard->pass.first_row;
-  return (const char *)prediction->matrix.buffer->view.data + ga_bytes(feature_dtype(shard), element);
+  return (const char *)prediction->matrix.buffer->view.data +
+         ga_bytes(feature_dtype(shard), element);
 }
 
 static ga_status fetch_features(ga_shard *shard) {

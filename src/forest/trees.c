@@ -72,7 +72,8 @@ static void fill_set(const ga_builder *builder, int32_t node, uint32_t *set, int
 
 // ---- Nodes ----
 
-static ga_tree_node pack_split(const ga_builder *builder, packing *work, uint32_t at, uint32_t child) {
+static ga_tree_node pack_split(const ga_builder *builder, packing *work, uint32_t at,
+                               uint32_t child) {
   const ga_splits *splits = &builder->model->nodes;
   const int32_t node = builder->order[at];
   if (!is_by_set(builder->model, node)) {

@@ -23,7 +23,8 @@ typedef struct {
 
 static bool skip_word(cursor *text, const char *word) {
   const size_t length = strlen(word);
-  const bool found = (size_t)(text->end - text->at) >= length && memcmp(text->at, word, length) == 0;
+  const bool found =
+      (size_t)(text->end - text->at) >= length && memcmp(text->at, word, length) == 0;
   text->at += found ? length : 0;
   return found;
 }
@@ -76,8 +77,9 @@ static const uint8_t *take(cursor *data, double count) {
 
 // The bytes in a number of this type, or 0 if it is none.
 static int size_of(uint8_t type) {
-  static const uint8_t sizes[256] = {['i'] = 1, ['U'] = 1, ['C'] = 1, ['I'] = 2, ['u'] = 2, ['l'] = 4,
-                                     ['m'] = 4, ['d'] = 4, ['L'] = 8, ['M'] = 8, ['D'] = 8};
+  static const uint8_t sizes[256] = {
+      ['i'] = 1, ['U'] = 1, ['C'] = 1, ['I'] = 2, ['u'] = 2, ['l'] = 4,
+      ['m'] = 4, ['d'] = 4, ['L'] = 8, ['M'] = 8, ['D'] = 8};
   return sizes[type];
 }
 

@@ -134,7 +134,8 @@ SEXP ga_call_forest_inputs(SEXP forest) {
 
 SEXP ga_call_forest_serial(SEXP forest) {
   if (!Rf_inherits(forest, "gpu_forest")) {
-    ga_r_stop(GA_BAD_TYPE, "`forest` is %s; it must be made by gpu_forest()", ga_r_describe(forest));
+    ga_r_stop(GA_BAD_TYPE, "`forest` is %s; it must be made by gpu_forest()",
+              ga_r_describe(forest));
   }
   return Rf_ScalarReal((double)ga_r_forest(forest)->serial);
 }
@@ -159,7 +160,8 @@ SEXP ga_call_forest_facts(SEXP forest) {
       if (!packed->oblivious && ga_kind_of(packed->nodes[at]) == GA_LEAF) {
         continue;
       }
-      const uint32_t channel = packed->oblivious ? packed->tests[at].channel : packed->nodes[at].channel;
+      const uint32_t channel =
+          packed->oblivious ? packed->tests[at].channel : packed->nodes[at].channel;
       if (packed->channels[channel].input >= 0) {
         splits[packed->channels[channel].input]++;
       }

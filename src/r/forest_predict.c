@@ -26,10 +26,12 @@ static double number_in(SEXP list, const char *name) {
   return Rf_asReal(ga_r_field(list, name));
 }
 
-static ga_finishing finishing_of(const ga_forest *forest, SEXP model, SEXP recipe, int first_round) {
+static ga_finishing finishing_of(const ga_forest *forest, SEXP model, SEXP recipe,
+                                 int first_round) {
   static const char *const forms[] = {"each", "last", "both", "class", "leaf", "per_tree"};
-  static const char *const links[] = {"identity",      "sigmoid",  "softmax",  "exp",       "hinge",
-                                      "signed_square", "softplus", "survival", "isolation", "variance"};
+  static const char *const links[] = {"identity",  "sigmoid",       "softmax",  "exp",
+                                      "hinge",     "signed_square", "softplus", "survival",
+                                      "isolation", "variance"};
   const ga_finishing how = {
       .form = (ga_form)choice_in(ga_r_field(recipe, "form"), forms, GA_COUNT_OF(forms)),
       .link = (ga_link)choice_in(ga_r_field(recipe, "link"), links, GA_COUNT_OF(links)),
@@ -103,8 +105,8 @@ SEXP ga_call_plain_columns(SEXP columns, SEXP rows) {
   SEXP plain = PROTECT(Rf_allocVector(LGLSXP, XLENGTH(columns)));
   for (R_xlen_t i = 0; i < XLENGTH(columns); i++) {
     SEXP column = VECTOR_ELT(columns, i);
-    LOGICAL(plain)[i] =
-        ga_r_is_numbers(column) && !Rf_isObject(column) && XLENGTH(column) == Rf_asInteger(rows);
+    LOGICAL(plain)
+    [i] = ga_r_is_numbers(column) && !Rf_isObject(column) && XLENGTH(column) == Rf_asInteger(rows);
   }
   UNPROTECT(1);
   return plain;

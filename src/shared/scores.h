@@ -80,7 +80,7 @@ typedef struct {
   bool logarithm;
   int32_t group; // how many neighbouring outputs are the classes of one target
   double link_scale;
-  double class_cut; // a lone output above it means the second class
+  double class_cut;   // a lone output above it means the second class
   double class_shift; // added to a class's value
   double scale;
   bool has_bias;
@@ -171,7 +171,8 @@ GA_RULE void ga_softmax(const ga_packed *forest, const ga_finishing *how, ga_row
 GA_RULE double ga_class_of(const ga_packed *forest, const ga_finishing *how, ga_row_sums row,
                            int32_t first) {
   if (how->group == 1) {
-    return forest->outputs[0].class_value + (ga_raw_score(forest, how, row, first) > how->class_cut);
+    return forest->outputs[0].class_value +
+           (ga_raw_score(forest, how, row, first) > how->class_cut);
   }
   int32_t best = 0;
   double best_score = -GA_INFINITY;
@@ -204,7 +205,8 @@ GA_RULE void ga_finish_row(const ga_packed *forest, const ga_finishing *how, ga_
     if (is_na) {
       results[column * stride] = GA_NA_F64;
     } else if (how->form == GA_CLASSES) {
-      results[column * stride] = ga_class_of(forest, how, row, column * how->group) + how->class_shift;
+      results[column * stride] =
+          ga_class_of(forest, how, row, column * how->group) + how->class_shift;
     } else if (how->form == GA_BOTH_CLASSES) {
       const double score = ga_raw_score(forest, how, row, 0);
       results[column * stride] = ga_apply_link(how, column == 0 ? -score : score, 0);

@@ -38,7 +38,8 @@ houses <- function(rows = 1200) {
 
 # ---- XGBoost ----
 
-xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(), matrix = list(), columns = TRUE) {
+xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(), matrix = list(),
+                         columns = TRUE) {
   data <- credit()
   data$x <- data$x[columns]
   settings <- utils::modifyList(list(max_depth = 4, nthread = 1, max_cat_to_onehot = 3), list(...))
@@ -53,7 +54,10 @@ xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(),
       wants(ask(), type = if (gives_classes) "class" else "response"),
       wants(ask(outputmargin = TRUE), type = "raw"),
       wants(ask(predleaf = TRUE), type = "leaf"),
-      wants(ask(outputmargin = TRUE, iterationrange = c(2, 3)), type = "raw", ntree_start = 1, ntree_end = 3)
+      wants(
+        ask(outputmargin = TRUE, iterationrange = c(2, 3)), type = "raw", ntree_start = 1,
+        ntree_end = 3
+      )
     )
   )
 }
@@ -79,11 +83,17 @@ xgboost_cases <- function() {
     by_objective("rank:ndcg", band, max_depth = 2, matrix = list(group = rep(30, rows / 30))),
     by_objective("survival:aft", NULL, max_depth = 2, matrix = lower),
     list(
-      quantiles = xgboost_case(amount, objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.8)),
+      quantiles = xgboost_case(
+        amount, objective = "reg:quantileerror", quantile_alpha = c(0.2, 0.8)
+      ),
       multi_label = xgboost_case(cbind(data$binary, band == 1), objective = "binary:logistic"),
-      vector_leaves = xgboost_case(cbind(amount, band), multi_strategy = "multi_output_tree", format = "json", columns = c(1, 3, 7)),
+      vector_leaves = xgboost_case(
+        cbind(amount, band), multi_strategy = "multi_output_tree", format = "json",
+        columns = c(1, 3, 7)
+      ),
       parallel_trees = xgboost_case(
-        band, objective = "multi:softprob", num_class = 3, num_parallel_tree = 2, subsample = 0.6, max_depth = 2
+        band, objective = "multi:softprob", num_class = 3, num_parallel_tree = 2, subsample = 0.6,
+        max_depth = 2
       ),
       dart = xgboost_case(amount, booster = "dart", rate_drop = 0.5, rounds = 6),
       early_stopping = xgboost_case(
@@ -108,7 +118,9 @@ xgboost_pruned_case <- function() {
   new <- x[1:80, ]
   list(
     model = model, file = xgboost::xgb.save.raw(model, "json"), data = new, tolerance = 0,
-    expected = list(wants(predict(model, new)), wants(predict(model, new, predleaf = TRUE), type = "leaf"))
+    expected = list(
+      wants(predict(model, new)), wants(predict(model, new, predleaf = TRUE), type = "leaf")
+    )
   )
 }
 
@@ -124,12 +136,18 @@ xgboost_labelled_case <- function(data) {
 
 lightgbm_case <- function(label, ..., rounds = 4, train = list(), group = NULL, x = credit()$x) {
   numbers <- data.matrix(x)
-  settings <- utils::modifyList(list(num_leaves = 10, num_threads = 1, verbose = -1, min_data_per_group = 10), list(...))
+  settings <- utils::modifyList(
+    list(num_leaves = 10, num_threads = 1, verbose = -1, min_data_per_group = 10), list(...)
+  )
   training <- lightgbm::lgb.Dataset(
     numbers, label = label, group = group, categorical_feature = unname(which(sapply(x, is.factor)))
   )
   if (!is.null(train$early_stopping_rounds)) {
-    train$valids <- list(held = lightgbm::lgb.Dataset.create.valid(training, numbers[1:300, ], label = rev(label)[1:300]))
+    train$valids <- list(
+      held = lightgbm::lgb.Dataset.create.valid(
+        training, numbers[1:300, ], label = rev(label)[1:300]
+      )
+    )
   }
   model <- do.call(lightgbm::lgb.train, c(list(settings, training, rounds, verbose = -1), train))
   new <- seq(1, nrow(x), 15)
@@ -137,8 +155,11 @@ lightgbm_case <- function(label, ..., rounds = 4, train = list(), group = NULL, 
   list(
     model = model, file = charToRaw(model$save_model_to_string()), levels = x[0, ], data = x[new, ],
     tolerance = 1e-14, expected = list(
-      wants(ask()), wants(ask(type = "raw"), type = "raw"), wants(ask(type = "leaf"), type = "leaf"),
-      if (model$current_iter() > 2) wants(ask(start_iteration = 1, num_iteration = 2), ntree_start = 1, ntree_end = 3)
+      wants(ask()), wants(ask(type = "raw"), type = "raw"),
+      wants(ask(type = "leaf"), type = "leaf"),
+      if (model$current_iter() > 2) wants(
+        ask(start_iteration = 1, num_iteration = 2), ntree_start = 1, ntree_end = 3
+      )
     )
   )
 }
@@ -151,18 +172,39 @@ lightgbm_cases <- function() {
     sapply(objectives, function(name) lightgbm_case(label, objective = name, ...), simplify = FALSE)
   }
   c(
-    by_objective(c("regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"), amount, num_leaves = 5),
+    by_objective(
+      c(
+        "regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma",
+        "tweedie"
+      ),
+      amount, num_leaves = 5
+    ),
     by_objective(c("binary", "cross_entropy", "cross_entropy_lambda"), data$binary, sigmoid = 1.7),
-    by_objective(c("multiclass", "multiclassova"), band, num_class = 3, sigmoid = 0.6, num_leaves = 5),
-    by_objective(c("lambdarank", "rank_xendcg"), band, group = rep(30, length(band) / 30), num_leaves = 5),
+    by_objective(
+      c("multiclass", "multiclassova"), band, num_class = 3, sigmoid = 0.6, num_leaves = 5
+    ),
+    by_objective(
+      c("lambdarank", "rank_xendcg"), band, group = rep(30, length(band) / 30), num_leaves = 5
+    ),
     list(
       square_root = lightgbm_case(amount - 1, objective = "regression", reg_sqrt = TRUE),
-      zero_as_missing = lightgbm_case(amount, objective = "regression", zero_as_missing = TRUE, num_leaves = 30),
-      no_missing = lightgbm_case(amount, objective = "regression", use_missing = FALSE, num_leaves = 30),
-      forest = lightgbm_case(data$binary, objective = "binary", boosting = "rf", bagging_freq = 1, bagging_fraction = 0.6),
-      dart = lightgbm_case(amount, objective = "regression", boosting = "dart", drop_rate = 0.6, skip_drop = 0),
+      zero_as_missing = lightgbm_case(
+        amount, objective = "regression", zero_as_missing = TRUE, num_leaves = 30
+      ),
+      no_missing = lightgbm_case(
+        amount, objective = "regression", use_missing = FALSE, num_leaves = 30
+      ),
+      forest = lightgbm_case(
+        data$binary, objective = "binary", boosting = "rf", bagging_freq = 1, bagging_fraction = 0.6
+      ),
+      dart = lightgbm_case(
+        amount, objective = "regression", boosting = "dart", drop_rate = 0.6, skip_drop = 0
+      ),
       linear = lightgbm_case(amount, objective = "regression", linear_tree = TRUE),
-      early_stopping = lightgbm_case(amount, objective = "regression", learning_rate = 0.02, rounds = 40, train = list(early_stopping_rounds = 3)),
+      early_stopping = lightgbm_case(
+        amount, objective = "regression", learning_rate = 0.02, rounds = 40,
+        train = list(early_stopping_rounds = 3)
+      ),
       constant = lightgbm_case(rep(2.5, length(amount)), objective = "regression"),
       many_categories = lightgbm_many_categories(),
       stump = lightgbm_stump_case(),
@@ -175,14 +217,19 @@ lightgbm_many_categories <- function() {
   set.seed(4)
   x <- data.frame(shop = factor(sample(300, 3000, TRUE)), size = stats::rnorm(3000))
   y <- stats::rnorm(300)[x$shop] + x$size
-  lightgbm_case(y, objective = "regression", x = x, min_data_per_group = 1, cat_smooth = 1, max_cat_threshold = 100)
+  lightgbm_case(
+    y, objective = "regression", x = x, min_data_per_group = 1, cat_smooth = 1,
+    max_cat_threshold = 100
+  )
 }
 
 # The one split's set holds category 0.
 lightgbm_stump_case <- function() {
   x <- cbind(code = rep(0:2, 50))
   training <- lightgbm::lgb.Dataset(x, label = as.double(x == 0), categorical_feature = 1L)
-  settings <- list(objective = "regression", num_leaves = 2, min_data_per_group = 1, num_threads = 1, verbose = -1)
+  settings <- list(
+    objective = "regression", num_leaves = 2, min_data_per_group = 1, num_threads = 1, verbose = -1
+  )
   model <- lightgbm::lgb.train(settings, training, 1)
   new <- cbind(code = c(-0.5, NaN, 0, 0.9, -1, 1, 7, 1e9, NA))
   list(
@@ -204,7 +251,9 @@ lightgbm_labelled_case <- function(data) {
 # ---- ranger and randomForest. Their fits are plain lists, and need no file. ----
 
 ranger_case <- function(data, y, ..., new = data$x[data$new, ]) {
-  model <- ranger::ranger(x = data$x, y = y, num.trees = 5, max.depth = 7, num.threads = 1, seed = 1, ...)
+  model <- ranger::ranger(
+    x = data$x, y = y, num.trees = 5, max.depth = 7, num.threads = 1, seed = 1, ...
+  )
   ask <- function(...) predict(model, new, num.threads = 1, ...)
   answer <- ask()
   values <- answer$predictions
@@ -240,8 +289,13 @@ ranger_cases <- function() {
   list(
     missing_values = ranger_case(loans, loans$amount),
     missing_only_now = ranger_case(homes, homes$price, new = incomplete),
-    ordered_levels = ranger_case(homes, homes$price, respect.unordered.factors = "order", new = unseen),
-    partition = ranger_case(homes, homes$price, respect.unordered.factors = "partition", splitrule = "extratrees", new = unseen),
+    ordered_levels = ranger_case(
+      homes, homes$price, respect.unordered.factors = "order", new = unseen
+    ),
+    partition = ranger_case(
+      homes, homes$price, respect.unordered.factors = "partition", splitrule = "extratrees",
+      new = unseen
+    ),
     votes = ranger_case(homes, homes$shape),
     binary_votes = ranger_case(loans, loans$status),
     numeric_classes = ranger_case(loans, 5 + 10 * loans$binary, classification = TRUE),
@@ -261,7 +315,10 @@ random_forest_case <- function(model, new) {
     expected <- c(expected, list(wants(attr(answer, "nodes"), type = "leaf")))
   }
   kept <- intersect(c("type", "classes", "forest", "importance", "coefs"), names(model))
-  list(model = structure(unclass(model)[kept], class = "randomForest"), data = new, tolerance = 1e-14, expected = expected)
+  list(
+    model = structure(unclass(model)[kept], class = "randomForest"), data = new, tolerance = 1e-14,
+    expected = expected
+  )
 }
 
 random_forest_cases <- function() {
@@ -275,22 +332,32 @@ random_forest_cases <- function() {
     bias_corrected = random_forest_case(grow(homes$x, homes$price, corr.bias = TRUE), new),
     binary = random_forest_case(grow(homes$x, homes$air), new),
     # No two of these cutoffs can tie five votes.
-    cutoffs = random_forest_case(grow(homes$x, homes$shape, cutoff = c(0.07, 0.11, 0.29, 0.53)), new),
+    cutoffs = random_forest_case(
+      grow(homes$x, homes$shape, cutoff = c(0.07, 0.11, 0.29, 0.53)), new
+    ),
     ordered = random_forest_case(grow(ranked, homes$price), ranked[homes$new, ]),
     formula_with_na = random_forest_case(
       grow(price ~ ., cbind(homes$x, price = homes$price)), replace(new, cbind(1:6, 1:6), NA)
     ),
     all_53_bits = random_forest_case(grow(wide, stats::rnorm(53)[wide$shop]), wide[1:53, ]),
-    unnamed = random_forest_case(grow(unname(data.matrix(homes$x)), homes$price), unname(data.matrix(new))),
-    combined = random_forest_case(randomForest::combine(grow(homes$x, homes$price), grow(homes$x, homes$price)), new)
+    unnamed = random_forest_case(
+      grow(unname(data.matrix(homes$x)), homes$price), unname(data.matrix(new))
+    ),
+    combined = random_forest_case(
+      randomForest::combine(grow(homes$x, homes$price), grow(homes$x, homes$price)), new
+    )
   )
 }
 
 # ---- CatBoost ----
 
-catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = character(), pool = list()) {
+catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = character(),
+                          pool = list()) {
   settings <- utils::modifyList(
-    list(iterations = 12, depth = 4, learning_rate = 0.3, thread_count = 1, logging_level = "Silent", allow_writing_files = FALSE),
+    list(
+      iterations = 12, depth = 4, learning_rate = 0.3, thread_count = 1, logging_level = "Silent",
+      allow_writing_files = FALSE
+    ),
     list(...)
   )
   as_pool <- function(...) do.call(catboost::catboost.load_pool, c(list(...), pool))
@@ -304,10 +371,16 @@ catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = charac
   on.exit(unlink(json))
   catboost::catboost.save_model(model, json, "json")
   list(
-    model = model, file = model$cpp_obj$raw, json = readBin(json, "raw", file.size(json)), data = new,
+    model = model, file = model$cpp_obj$raw, json = readBin(json, "raw", file.size(json)),
+    data = new,
     tolerance = 1e-9, expected = c(
-      lapply(c("RawFormulaVal", types), function(type) wants(ask(prediction_type = type), type = type)),
-      list(wants(ask(ntree_end = 5), type = "raw", ntree_end = 5), wants(ask(ntree_start = 3, ntree_end = 9), type = "raw", ntree_start = 3, ntree_end = 9))
+      lapply(
+        c("RawFormulaVal", types), function(type) wants(ask(prediction_type = type), type = type)
+      ),
+      list(
+        wants(ask(ntree_end = 5), type = "raw", ntree_end = 5),
+        wants(ask(ntree_start = 3, ntree_end = 9), type = "raw", ntree_start = 3, ntree_end = 9)
+      )
     )
   )
 }
@@ -320,30 +393,51 @@ catboost_cases <- function() {
   tangled <- as.integer(data$x$Home) * as.integer(data$x$Marital) %% 3 + (data$x$Age > 35) * as.integer(data$x$Job)
   tangled[is.na(tangled)] <- 0
   combining <- function(label, ctrs, ...) {
-    catboost_case(label, simple_ctr = ctrs, combinations_ctr = ctrs, max_ctr_complexity = 4, depth = 6, model_size_reg = 0, ...)
+    catboost_case(
+      label, simple_ctr = ctrs, combinations_ctr = ctrs, max_ctr_complexity = 4, depth = 6,
+      model_size_reg = 0, ...
+    )
   }
   numeric <- Filter(is.numeric, data$x)
   list(
-    numeric = catboost_case(amount, x = numeric, new = numeric[data$new, ], types = c("Exponent", classes)),
+    numeric = catboost_case(
+      amount, x = numeric, new = numeric[data$new, ], types = c("Exponent", classes)
+    ),
     nan_is_high = catboost_case(amount, nan_mode = "Max"),
     binary = catboost_case(data$binary, loss_function = "Logloss", types = classes),
     three_classes = catboost_case(band, loss_function = "MultiClass", types = classes),
     one_versus_all = catboost_case(band, loss_function = "MultiClassOneVsAll", types = classes),
-    absent_classes = catboost_case(2L * band, loss_function = "MultiClass", classes_count = 6, types = classes),
-    multi_label = catboost_case(cbind(data$binary, band == 1) + 0, loss_function = "MultiLogloss", types = classes),
+    absent_classes = catboost_case(
+      2L * band, loss_function = "MultiClass", classes_count = 6, types = classes
+    ),
+    multi_label = catboost_case(
+      cbind(data$binary, band == 1) + 0, loss_function = "MultiLogloss", types = classes
+    ),
     multi_target = catboost_case(cbind(amount, band), loss_function = "MultiRMSE"),
-    uncertainty = catboost_case(amount, loss_function = "RMSEWithUncertainty", types = "RMSEWithUncertainty"),
+    uncertainty = catboost_case(
+      amount, loss_function = "RMSEWithUncertainty", types = "RMSEWithUncertainty"
+    ),
     poisson = catboost_case(amount, loss_function = "Poisson", types = "Exponent"),
     one_hot = catboost_case(tangled, one_hot_max_size = 10),
     combinations = combining(tangled, list("Borders", "Counter"), one_hot_max_size = 5),
-    buckets_and_means = combining(tangled, list("Buckets:TargetBorderCount=2", "BinarizedTargetMeanValue:TargetBorderCount=3")),
-    two_border_counts = combining(tangled, list("Borders:TargetBorderCount=1", "Borders:TargetBorderCount=3")),
-    depthwise = catboost_case(band, loss_function = "MultiClass", grow_policy = "Depthwise", min_data_in_leaf = 100, types = classes),
-    lossguide = catboost_case(tangled, grow_policy = "Lossguide", max_leaves = 12, depth = 8, one_hot_max_size = 5),
+    buckets_and_means = combining(
+      tangled, list("Buckets:TargetBorderCount=2", "BinarizedTargetMeanValue:TargetBorderCount=3")
+    ),
+    two_border_counts = combining(
+      tangled, list("Borders:TargetBorderCount=1", "Borders:TargetBorderCount=3")
+    ),
+    depthwise = catboost_case(
+      band, loss_function = "MultiClass", grow_policy = "Depthwise", min_data_in_leaf = 100,
+      types = classes
+    ),
+    lossguide = catboost_case(
+      tangled, grow_policy = "Lossguide", max_leaves = 12, depth = 8, one_hot_max_size = 5
+    ),
     many_one_hot_values = catboost_shops(600, one_hot_max_size = 255, iterations = 150, depth = 6),
     altered_hashes = catboost_shops(300),
     matrix_of_codes = catboost_case(
-      tangled, x = data.matrix(data$x), new = data.matrix(data$x)[data$new, ], pool = list(cat_features = c(1, 4, 5))
+      tangled, x = data.matrix(data$x), new = data.matrix(data$x)[data$new, ],
+      pool = list(cat_features = c(1, 4, 5))
     )
   )
 }
@@ -355,7 +449,9 @@ catboost_shops <- function(count, ...) {
   shop <- sample(c(seq_len(count), rep(256, 20)), 3000, TRUE)
   x <- data.frame(shop = factor(shop), size = round(stats::rnorm(3000), 1))
   if (count > 300) {
-    x <- data.frame(shop = factor(pmin(shop, 250)), till = factor(pmin(pmax(shop, 250), 500)), size = x$size)
+    x <- data.frame(
+      shop = factor(pmin(shop, 250)), till = factor(pmin(pmax(shop, 250), 500)), size = x$size
+    )
   }
   y <- stats::rnorm(count)[shop] + 4 * (shop == 256) + x$size / 4
   catboost_case(y, x = x, new = x[c(which(shop == 256)[1:3], 1:150), ], ...)
@@ -374,8 +470,11 @@ python_cases <- function(library, python) {
   lapply(cases, function(case) {
     path <- file.path(folder, case$file)
     list(
-      model = readBin(path, "raw", file.size(path)), data = list2DF(case$data), tolerance = case$tolerance,
-      expected = lapply(case$expected, function(item) do.call(wants, c(list(item$value), item$arguments)))
+      model = readBin(path, "raw", file.size(path)), data = list2DF(case$data),
+      tolerance = case$tolerance,
+      expected = lapply(
+        case$expected, function(item) do.call(wants, c(list(item$value), item$arguments))
+      )
     )
   })
 }

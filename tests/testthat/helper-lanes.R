@@ -43,3 +43,13 @@ in_new_process <- function(expr, env = character(), attach = TRUE, data = list()
   }
   readRDS(files[["output"]])
 }
+
+# Evaluates `expr` with one of the simulator's variables set.
+with_variable <- function(name, value, expr) {
+  do.call(Sys.setenv, setNames(list(value), name))
+  on.exit({
+    Sys.unsetenv(name)
+    gpu_zeros(1) # the simulator starts counting again when a launch sees the change
+  })
+  expr
+}

@@ -1,14 +1,5 @@
 # What happens when the device fails. Only the simulator can be told to.
 
-with_variable <- function(name, value, expr) {
-  do.call(Sys.setenv, setNames(list(value), name))
-  on.exit({
-    Sys.unsetenv(name)
-    gpu_zeros(1) # the simulator starts counting again when a launch sees the change
-  })
-  expr
-}
-
 test_that("a failed launch gives the CPU's answer, labelled FB007", {
   skip_if_not(on_simulator(), "needs the simulator")
   plain <- matrix(1:5000 / 2, 100)

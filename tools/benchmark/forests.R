@@ -50,7 +50,9 @@ benchmark_forests <- list(
   lightgbm = list(
     target = 30, trees = 500, training_rows = 1e5, rows = numeric_rows,
     train = function(x, y, trees) {
-      settings <- list(objective = "regression", num_leaves = 127, learning_rate = 0.05, verbose = -1)
+      settings <- list(
+        objective = "regression", num_leaves = 127, learning_rate = 0.05, verbose = -1
+      )
       lightgbm::lgb.train(settings, lightgbm::lgb.Dataset(x, label = y), trees)
     },
     predict = function(model, x) predict(model, x, params = list(num_threads = 2))

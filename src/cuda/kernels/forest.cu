@@ -43,14 +43,15 @@ GA_KERNEL look_up(const ga_packed forest, const uint32_t rows, const uint32_t *_
     uint64_t key = 0;
     for (int32_t k = 0; k < lookup.parts; k++) {
       const ga_key_part part = forest.key_parts[lookup.first_part + k];
-      const uint32_t value = part.input >= 0
-                                 ? hashes[(int64_t)part.input * rows + row]
-                                 : ga_passes(part.test, codes[(int64_t)part.test.channel * rows + row]);
+      const uint32_t value =
+          part.input >= 0 ? hashes[(int64_t)part.input * rows + row]
+                          : ga_passes(part.test, codes[(int64_t)part.test.channel * rows + row]);
       key += ga_key_term(part.weight, value);
     }
     const uint32_t entry = forest.buckets[ga_find_bucket(forest.buckets, &lookup, key)].entry;
     for (int32_t k = 0; k < lookup.channels; k++) {
-      codes[(int64_t)(lookup.first_channel + k) * rows + row] = ga_entry_code(&forest, &lookup, entry, k);
+      codes[(int64_t)(lookup.first_channel + k) * rows + row] =
+          ga_entry_code(&forest, &lookup, entry, k);
     }
   }
 }
@@ -114,7 +115,8 @@ GA_KERNEL find_leaves(const ga_packed forest, const ga_walking plan,
     }
     const int32_t row = first_row + within;
     const int32_t end = row < plan.rows ? (int32_t)ga_smaller(first + plan.run, trees) : 0;
-    for (int32_t t = first + threadIdx.x / plan.tile_rows; t < end; t += GA_BLOCK / plan.tile_rows) {
+    for (int32_t t = first + threadIdx.x / plan.tile_rows; t < end;
+         t += GA_BLOCK / plan.tile_rows) {
       const ga_tree tree = forest.trees[plan.first_tree + t];
       leaves[(int64_t)t * plan.rows + row] =
           plan.is_tiled ? ga_find_leaf(&forest, tree, own, plan.tile_rows, oblivious)
