@@ -98,8 +98,8 @@ refuse_overwritten_tables <- function(ctrs, parameters) {
   repeats <- anyDuplicated(lapply(ctrs, `[`, c("table", "class", "prior")))
   if (length(clashing) > 0L || repeats > 0L) {
     unsupported(
-      "CatBoost JSON whose CTR tables have overwritten each other, as with several targets, or one CTR type at two TargetBorderCounts",
-      "save the model as .cbm"
+      "CatBoost JSON whose CTR tables have overwritten each other",
+      "several targets, or one CTR type at two TargetBorderCounts, do that. Save the model as .cbm"
     )
   }
 }

@@ -202,9 +202,9 @@ ctr_values <- function(ctr, table) {
 catboost_lookup <- function(parts, ctrs) {
   tables <- lapply(ctrs, function(ctr) parts$tables[[ctr$table]] %||% damaged("a CTR has no table"))
   # R has no 64-bit integers, but it can match complex numbers.
-  identify <- function(keys) complex(
-    real = word_values(keys[1L, ]), imaginary = word_values(keys[2L, ])
-  )
+  identify <- function(keys) {
+    complex(real = word_values(keys[1L, ]), imaginary = word_values(keys[2L, ]))
+  }
   keys <- do.call(cbind, lapply(unique(tables), `[[`, "keys"))
   keys <- keys[, !duplicated(identify(keys)), drop = FALSE]
   check_limit("CTR values for one combination", ncol(keys) * length(ctrs), 2^28)
@@ -250,7 +250,8 @@ catboost_hashing <- function(parts) {
   hashes <- unique(c(as.double(unlist(parts$one_hot$values)) %% 2^32, in_keys[in_keys >= 0]))
   exponent <- hashes %/% 2^23 %% 2^8
   fraction <- hashes %% 2^23
-  is_small_whole <- hashes %% 2^31 == 0 | exponent >= 127 & exponent <= 151 & fraction %% 2^pmax(150 - exponent, 0) == 0
+  is_whole <- exponent >= 127 & fraction %% 2^pmax(150 - exponent, 0) == 0
+  is_small_whole <- hashes %% 2^31 == 0 | is_whole & exponent <= 151
   is_na <- exponent == 255 & fraction %in% (2^22 + c(0, 1954))
   # One true hash in 128 reads as a whole float, but only one in 30,000 as one under 65,536.
   is_certain <- sum(is_small_whole) > 2L || all(exponent[is_small_whole] < 143)

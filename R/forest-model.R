@@ -85,7 +85,11 @@ check_description <- function(model) {
     "its best round is not one of its rounds"
   )
   verify(model$group >= 1L && outputs %% model$group == 0L, "its classes and outputs disagree")
-  verify(length(model$coded) == length(model$codings), "its levels and features disagree")
+  is_coding <- function(x) identical(lapply(x, typeof), lapply(coding(NULL), typeof))
+  verify(
+    length(model$coded) == length(model$codings) && all(vapply(model$codings, is_coding, TRUE)),
+    "its levels and features disagree"
+  )
   verify(model$average == 0 || length(model$round_trees) > 0L, "it averages no trees")
 }
 
@@ -187,7 +191,10 @@ need_package <- function(package) {
 #' @return Nested lists.
 #' @noRd
 parse_json_bytes <- function(bytes) {
-  jsonlite::parse_json(.Call(C_strict_json, bytes))
+  text <- .Call(C_strict_json, bytes)
+  # The parser's own error would use part of the text as a printf format, in jsonlite 1.8.4.
+  verify(jsonlite::validate(text), "it is not valid JSON, or ends too soon")
+  jsonlite::parse_json(text)
 }
 
 #' A JSON or UBJSON array as doubles, with null as NaN

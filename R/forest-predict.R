@@ -3,17 +3,22 @@
 #' `predict()` gives one result, `gpu_staged_predict()` one after every `eval_period` rounds in a
 #' single pass over the trees, and `gpu_leaf_indexes()` the leaves.
 #'
-#' | `type` | CatBoost's name | Result |
-#' | --- | --- | --- |
-#' | `response` | | with the link applied. Classifiers give probabilities, and binary ones only the second class's. A ranger survival forest gives survival at each time. |
-#' | `raw` | `RawFormulaVal` | before the link: margins, vote shares or cumulative hazards. As in LightGBM, its `rf` models give the sum, not the mean. |
-#' | `prob` | `Probability`, `MultiProbability` | a column for each class. CatBoost's names give a binary model's second class alone, as it does. |
-#' | `log_prob` | `LogProbability` | their logarithms |
-#' | `class` | `Class` | the likeliest class, and the first of tied ones. If the model has labels it is a factor, or in a GPUArray the factor's codes; otherwise the library's number for it. |
-#' | `exponent` | `Exponent` | `exp()` of the raw score |
-#' | `uncertainty` | `RMSEWithUncertainty` | the mean and variance, from such a CatBoost model |
-#' | `leaf` | | rows x trees: the library's own number for each leaf |
-#' | `per_tree` | | rows x trees: each leaf's value, or the class that it votes for. Vector leaves give rows x outputs x trees. |
+#' The types are these, with CatBoost's names for them in brackets.
+#'
+#' * `response`: with the link applied. Classifiers give probabilities, and binary ones only the
+#'   second class's. A ranger survival forest gives survival at each time.
+#' * `raw` (`RawFormulaVal`): before the link; margins, vote shares or cumulative hazards. As in
+#'   LightGBM, its `rf` models give the sum, not the mean.
+#' * `prob` (`Probability`, `MultiProbability`): a column for each class. Under CatBoost's names a
+#'   binary model gives only the second, as it does there.
+#' * `log_prob` (`LogProbability`): their logarithms.
+#' * `class` (`Class`): the likeliest class, and the first of tied ones. If the model has labels it
+#'   is a factor, or in a GPUArray the factor's codes; otherwise the library's number for it.
+#' * `exponent` (`Exponent`): `exp()` of the raw score.
+#' * `uncertainty` (`RMSEWithUncertainty`): the mean and variance, from such a CatBoost model.
+#' * `leaf`: rows x trees, with the library's own number for each leaf.
+#' * `per_tree`: rows x trees, with each leaf's value or the class that it votes for. Vector leaves
+#'   give rows x outputs x trees.
 #'
 #' Columns are matched by name when the model and `newdata` both have names, and otherwise in order.
 #' In a data frame, factors and text are matched by label; see [gpu_forest()]. In a matrix or a

@@ -78,10 +78,8 @@ read_bytes <- function(bytes) {
 #' @param document Nested lists, from JSON or UBJSON.
 #' @noRd
 read_document <- function(document) {
-  if (!is.null(document[["learner"]])) {
+  if (any(c("learner", "Model") %in% names(document))) {
     read_xgboost(document)
-  } else if (!is.null(document[["Model"]][["learner"]])) {
-    read_xgboost(document[["Model"]])
   } else if (!is.null(document[["features_info"]])) {
     read_catboost(parse_catboost_json(document))
   } else if (!is.null(document[["tree_info"]])) {

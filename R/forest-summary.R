@@ -19,8 +19,9 @@ summary.gpu_forest <- function(object, ...) {
   inputs <- .Call(C_forest_inputs, object)
   levels <- vapply(model$codings, function(coding) length(coding$labels), 0L)
   is_categorical <- (inputs - 1L) %in% c(model$categorical, model$hashed)
+  is_named <- length(model$feature_names) > 0L
   features <- data.frame(
-    name = if (length(model$feature_names) > 0L) model$feature_names[inputs] else as.character(inputs),
+    name = if (is_named) model$feature_names[inputs] else as.character(inputs),
     kind = c("numeric", "categorical")[is_categorical + 1L],
     levels = levels[match(inputs - 1L, model$coded)], splits = facts$splits
   )[order(-facts$splits, inputs), ]

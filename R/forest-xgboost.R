@@ -15,8 +15,16 @@ xgboost_links <- list(
 #' @param booster An `xgb.Booster`.
 #' @noRd
 read_xgboost_object <- function(booster) {
-  need_package("xgboost")
-  document <- .Call(C_parse_ubjson, xgboost::xgb.save.raw(booster, raw_format = "ubj"))
+  # Version 1.7 keeps the model's bytes, which outlast its handle when the fit is saved.
+  bytes <- unclass(booster)[["raw"]]
+  if (is.null(bytes)) {
+    need_package("xgboost")
+    bytes <- xgboost::xgb.save.raw(booster, raw_format = "ubj")
+  }
+  if (!starts_with(bytes, "{")) {
+    refuse_unknown_file(bytes)
+  }
+  document <- .Call(C_parse_ubjson, bytes)
   # xgboost() keeps the labels beside the model, and version 1.7 the feature names.
   beside <- attr(booster, "metadata")
   read_xgboost(document, list(
@@ -29,7 +37,8 @@ read_xgboost_object <- function(booster) {
 #' @param labels List of any of `classes`, `outputs` and `features`: character vectors.
 #' @noRd
 read_xgboost <- function(document, labels = list()) {
-  learner <- document[["learner"]]
+  # A snapshot for further training has the model beside its settings.
+  learner <- (document[["Model"]] %||% document)[["learner"]]
   booster <- learner[["gradient_booster"]]
   if (!booster[["name"]] %in% c("gbtree", "dart")) {
     unsupported(paste0("XGBoost's ", booster[["name"]], " booster"), "it has no trees")

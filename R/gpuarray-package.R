@@ -5,17 +5,20 @@
 #' base R's results, and [gpu_kernel()] fuses your own functions. Any other function sees an
 #' ordinary vector, at the cost of a download.
 #'
-#' [gpu_route()] and [gpu_trace()] say where
-#' each operation ran, and [gpu_info()] says what this machine offers.
+#' [gpu_forest()] predicts with tree models from other libraries.
+#'
+#' [gpu_route()] and [gpu_trace()] say where each operation ran, and [gpu_info()] says what this
+#' machine offers.
 #'
 #' @section Conditions:
 #' Errors have class `gpuarray_error` and one of `gpuarray_argument`, `gpuarray_type`,
 #' `gpuarray_dtype`, `gpuarray_shape`, `gpuarray_subscript`, `gpuarray_freed`, `gpuarray_limit`,
-#' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format`, `gpuarray_singular`, `gpuarray_kernel`
-#' and `gpuarray_fallback`.
+#' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format`, `gpuarray_singular`, `gpuarray_kernel`,
+#' `gpuarray_unsupported`, `gpuarray_levels`, `gpuarray_cluster` and `gpuarray_fallback`.
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
-#' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty` and `gpuarray_fallback`.
+#' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels` and
+#' `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
 #' @importFrom methods setGeneric setMethod setOldClass show

@@ -10,10 +10,10 @@ gpu_from_dlpack(x)
 gpu_to_dlpack(x)
 }
 \arguments{
-\item{x}{For \code{gpu_from_dlpack()}, a Python object with \verb{__dlpack__()} or \code{to_dlpack()}, a capsule,
-or an external pointer to a \code{DLManagedTensor}. The pointer's tag is \code{NULL} or \code{dltensor}, or
-\code{dltensor_versioned} for a \code{DLManagedTensorVersioned}, and it is cleared when the tensor is
-taken. For \code{gpu_to_dlpack()}, a GPUArray.}
+\item{x}{For \code{gpu_from_dlpack()}, a Python object with \verb{__dlpack__()} or \code{to_dlpack()}, a
+capsule, or an external pointer to a \code{DLManagedTensor}. The pointer's tag is \code{NULL} or
+\code{dltensor}, or \code{dltensor_versioned} for a \code{DLManagedTensorVersioned}, and it is cleared when
+the tensor is taken. For \code{gpu_to_dlpack()}, a GPUArray.}
 }
 \value{
 \code{gpu_from_dlpack()} gives a GPUArray on the tensor's device. \code{gpu_to_dlpack()} gives such
@@ -28,9 +28,9 @@ never shows in the other.
 }
 \details{
 A tensor may be row-major, column-major or strided; element \verb{[i, j]} is its \verb{[i - 1, j - 1]}.
-Booleans become lgl; integers that fit, i32, with -2^31 as \code{NA}; floats of 16 or 32 bits, f32; and
-the rest, f64. A 64-bit integer past 2^53 is refused. An exported lgl array is int32, and \code{NA}
-there and in i32 is -2^31.
+Booleans become lgl; integers that fit, i32, with -2^31 as \code{NA}; floats of 16 or 32 bits, f32;
+and the rest, f64. A 64-bit integer past 2^53 is refused. An exported lgl array is int32, and
+\code{NA} there and in i32 is -2^31.
 
 A Python producer is given gpuarray's stream, so that it can order its own work first. For a bare
 capsule or pointer, gpuarray waits for the whole device. The producer's deleter is called once,

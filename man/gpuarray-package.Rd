@@ -12,18 +12,21 @@ base R's results, and \code{\link[=gpu_kernel]{gpu_kernel()}} fuses your own fun
 ordinary vector, at the cost of a download.
 }
 \details{
-\code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where
-each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this machine offers.
+\code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries.
+
+\code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this
+machine offers.
 }
 \section{Conditions}{
 
 Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \code{gpuarray_type},
 \code{gpuarray_dtype}, \code{gpuarray_shape}, \code{gpuarray_subscript}, \code{gpuarray_freed}, \code{gpuarray_limit},
-\code{gpuarray_memory}, \code{gpuarray_device}, \code{gpuarray_format}, \code{gpuarray_singular}, \code{gpuarray_kernel}
-and \code{gpuarray_fallback}.
+\code{gpuarray_memory}, \code{gpuarray_device}, \code{gpuarray_format}, \code{gpuarray_singular}, \code{gpuarray_kernel},
+\code{gpuarray_unsupported}, \code{gpuarray_levels}, \code{gpuarray_cluster} and \code{gpuarray_fallback}.
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
-\code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty} and \code{gpuarray_fallback}.
+\code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels} and
+\code{gpuarray_fallback}.
 }
 
 \author{

@@ -59,24 +59,28 @@ attribute \code{gpu_fallback} is \code{"gpu_predict"} or \code{"cpu_predict"}; \
 single pass over the trees, and \code{gpu_leaf_indexes()} the leaves.
 }
 \details{
-\tabular{lll}{
-   \code{type} \tab CatBoost's name \tab Result \cr
-   \code{response} \tab  \tab with the link applied. Classifiers give probabilities, and binary ones only the second class's. A ranger survival forest gives survival at each time. \cr
-   \code{raw} \tab \code{RawFormulaVal} \tab before the link: margins, vote shares or cumulative hazards. As in LightGBM, its \code{rf} models give the sum, not the mean. \cr
-   \code{prob} \tab \code{Probability}, \code{MultiProbability} \tab a column for each class. CatBoost's names give a binary model's second class alone, as it does. \cr
-   \code{log_prob} \tab \code{LogProbability} \tab their logarithms \cr
-   \code{class} \tab \code{Class} \tab the likeliest class, and the first of tied ones. If the model has labels it is a factor, or in a GPUArray the factor's codes; otherwise the library's number for it. \cr
-   \code{exponent} \tab \code{Exponent} \tab \code{exp()} of the raw score \cr
-   \code{uncertainty} \tab \code{RMSEWithUncertainty} \tab the mean and variance, from such a CatBoost model \cr
-   \code{leaf} \tab  \tab rows x trees: the library's own number for each leaf \cr
-   \code{per_tree} \tab  \tab rows x trees: each leaf's value, or the class that it votes for. Vector leaves give rows x outputs x trees. \cr
+The types are these, with CatBoost's names for them in brackets.
+\itemize{
+\item \code{response}: with the link applied. Classifiers give probabilities, and binary ones only the
+second class's. A ranger survival forest gives survival at each time.
+\item \code{raw} (\code{RawFormulaVal}): before the link; margins, vote shares or cumulative hazards. As in
+LightGBM, its \code{rf} models give the sum, not the mean.
+\item \code{prob} (\code{Probability}, \code{MultiProbability}): a column for each class. Under CatBoost's names a
+binary model gives only the second, as it does there.
+\item \code{log_prob} (\code{LogProbability}): their logarithms.
+\item \code{class} (\code{Class}): the likeliest class, and the first of tied ones. If the model has labels it
+is a factor, or in a GPUArray the factor's codes; otherwise the library's number for it.
+\item \code{exponent} (\code{Exponent}): \code{exp()} of the raw score.
+\item \code{uncertainty} (\code{RMSEWithUncertainty}): the mean and variance, from such a CatBoost model.
+\item \code{leaf}: rows x trees, with the library's own number for each leaf.
+\item \code{per_tree}: rows x trees, with each leaf's value or the class that it votes for. Vector leaves
+give rows x outputs x trees.
 }
-
 
 Columns are matched by name when the model and \code{newdata} both have names, and otherwise in order.
 In a data frame, factors and text are matched by label; see \code{\link[=gpu_forest]{gpu_forest()}}. In a matrix or a
-GPUArray, a factor's column holds the library's codes. Entries that a sparse matrix leaves out are
-missing for XGBoost and Treelite, and 0 for the others.
+GPUArray, a factor's column holds the library's codes. Entries that a sparse matrix leaves out
+are missing for XGBoost and Treelite, and 0 for the others.
 
 Missing values go where the library sends them. randomForest has no rule for them, nor ranger in
 a \code{"partition"} factor, so such a row gives \code{NA}.

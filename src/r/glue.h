@@ -166,9 +166,9 @@ SEXP ga_r_summary(ga_reducing *request);
   X(reduce_to_float, 4)                                                                            \
   X(forest_handle, 0) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
-  X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1) X(forest_serial, 1)       \
-  X(plain_columns, 2) X(dlpack_import, 2) X(dlpack_export, 1) X(dlpack_adopt, 2)                   \
-  X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)
+  X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
+  X(forest_serial, 1) X(plain_columns, 2) X(dlpack_import, 2) X(dlpack_export, 1)                  \
+  X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

@@ -127,9 +127,12 @@ xgboost_pruned_case <- function() {
 xgboost_labelled_case <- function(data) {
   model <- xgboost::xgboost(data$x, data$band, nrounds = 3, max_depth = 3, nthreads = 1)
   new <- data$x[data$new, ]
-  list(model = model, levels = data$x, data = rev(new), tolerance = 2e-6, is_live = TRUE, expected = list(
-    wants(predict(model, new)), wants(predict(model, new, type = "class"), type = "class")
-  ))
+  list(
+    model = model, levels = data$x, data = rev(new), tolerance = 2e-6, is_live = TRUE,
+    expected = list(
+      wants(predict(model, new)), wants(predict(model, new, type = "class"), type = "class")
+    )
+  )
 }
 
 # ---- LightGBM ----
@@ -243,9 +246,12 @@ lightgbm_labelled_case <- function(data) {
   numbers <- as.matrix(converted$data)
   model <- lightgbm::lightgbm(numbers, data$status, nrounds = 20, verbose = -1, num_threads = 1)
   new <- numbers[data$new, ]
-  list(model = model, levels = converted$rules, data = data$x[data$new, ], tolerance = 1e-14, is_live = TRUE, expected = list(
-    wants(predict(model, new)), wants(predict(model, new, type = "class"), type = "class")
-  ))
+  list(
+    model = model, levels = converted$rules, data = data$x[data$new, ], tolerance = 1e-14,
+    is_live = TRUE, expected = list(
+      wants(predict(model, new)), wants(predict(model, new, type = "class"), type = "class")
+    )
+  )
 }
 
 # ---- ranger and randomForest. Their fits are plain lists, and need no file. ----
@@ -325,7 +331,8 @@ random_forest_cases <- function() {
   homes <- houses()
   new <- homes$x[homes$new, ]
   grow <- function(...) randomForest::randomForest(..., ntree = 5, maxnodes = 40)
-  ranked <- transform(homes$x, MS_SubClass = as.ordered(MS_SubClass))
+  ranked <- homes$x
+  ranked$MS_SubClass <- as.ordered(ranked$MS_SubClass)
   wide <- data.frame(shop = factor(rep(1:53, 10)), size = stats::rnorm(530))
   list(
     regression = random_forest_case(grow(homes$x, homes$price), new),
@@ -390,7 +397,8 @@ catboost_cases <- function() {
   amount <- data$amount
   band <- as.integer(data$band) - 1L
   classes <- c("Probability", "LogProbability", "Class")
-  tangled <- as.integer(data$x$Home) * as.integer(data$x$Marital) %% 3 + (data$x$Age > 35) * as.integer(data$x$Job)
+  tangled <- as.integer(data$x$Home) * as.integer(data$x$Marital) %% 3 +
+    (data$x$Age > 35) * as.integer(data$x$Job)
   tangled[is.na(tangled)] <- 0
   combining <- function(label, ctrs, ...) {
     catboost_case(

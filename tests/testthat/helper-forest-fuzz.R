@@ -55,9 +55,9 @@ try_forest <- function(make) {
       "used"
     },
     gpuarray_error = function(error) "refused",
-    condition = function(condition) paste(
-      conditionMessage(condition), deparse1(conditionCall(condition))
-    )
+    condition = function(condition) {
+      paste(conditionMessage(condition), deparse1(conditionCall(condition)))
+    }
   )
 }
 
@@ -81,9 +81,13 @@ fuzz_seeds <- function() {
 fuzz_model <- function(model, rounds) {
   damage <- if (is.raw(model)) damage_bytes else damage_list
   saved <- serialize(gpu_forest(model), NULL)
-  c(replicate(rounds, try_forest(function() gpu_forest(damage(model)))), replicate(rounds, try_forest(function() {
+  damage_saved <- function() {
     forest <- unserialize(saved)
     forest["model"] <- list(damage_list(forest$model))
     forest
-  })))
+  }
+  c(
+    replicate(rounds, try_forest(function() gpu_forest(damage(model)))),
+    replicate(rounds, try_forest(damage_saved))
+  )
 }

@@ -95,9 +95,9 @@ test_that("every library's models give the same for a row in any batch, on any n
       forest <- case_forest(case)
       wanted <- case$expected[[1]]
       repeated <- rep_len(seq_len(nrow(case$data)), if (on_simulator()) 2100 else 17000)
-      ask <- function(rows) plain(
-        do.call(predict, c(list(forest, case$data[rows, ]), wanted$arguments))
-      )
+      ask <- function(rows) {
+        plain(do.call(predict, c(list(forest, case$data[rows, ]), wanted$arguments)))
+      }
       whole <- ask(repeated)
       expected <- if (is.matrix(wanted$value)) wanted$value[repeated, ] else wanted$value[repeated]
       expect_close(whole, expected, case$tolerance, name)

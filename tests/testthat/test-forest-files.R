@@ -19,13 +19,22 @@ test_that("a file is known by its content, with any name, line ending or byte or
     case <- stored_cases(which[1])[[which[2]]]
     expect_like_library(case, which[2], gpu_forest(written(case$model, ".txt"), case$levels))
   }
-  for (which in list(c("lightgbm", "linear"), c("xgboost", "binary:logistic"), c("pandas", "lightgbm"))) {
+  texts <- list(c("lightgbm", "linear"), c("xgboost", "binary:logistic"), c("pandas", "lightgbm"))
+  for (which in texts) {
     case <- stored_cases(which[1])[[which[2]]]
     text <- rawToChar(case$model)
     text <- if (startsWith(text, "{")) jsonlite::prettify(text) else text
     bytes <- c(charToRaw("\ufeff"), charToRaw(gsub("\n", "\r\n", text)))
     expect_like_library(case, which[2], gpu_forest(written(bytes), case$levels))
   }
+})
+
+test_that("a fit from XGBoost 1.7 is read from the bytes that it keeps", {
+  case <- stored_cases("xgboost-1.7")$dart.ubj
+  snapshot <- c(charToRaw("{i\005Model"), case$model, charToRaw("}"))
+  fit <- structure(list(raw = snapshot, feature_names = names(case$data)), class = "xgb.Booster")
+  case$data <- rev(case$data)
+  expect_like_library(case, "a saved fit", gpu_forest(fit))
 })
 
 test_that("an XGBoost file may have keys that we do not know", {
@@ -59,6 +68,7 @@ test_that("what is not supported is refused by name", {
   )
   expect_refusal(lm(mpg ~ wt, mtcars), "class lm", "type")
   expect_refusal(tempfile(), "no such file", "argument")
+  expect_refusal(charToRaw("{\"a\": %s%s%s%s%n}"), "not valid JSON")
   expect_refusal(written(raw()), "not a model file")
   expect_refusal(written(charToRaw("a,b\n1,2\n")), "not a model file")
 })

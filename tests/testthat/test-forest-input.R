@@ -84,7 +84,10 @@ test_that("entries that a sparse matrix leaves out are missing to XGBoost and 0 
 
 test_that("zero rows give zero results, in the right shape", {
   classes <- stored_forest("ranger", "probabilities")
-  for (empty in list(classes$data[0, ], data.matrix(classes$data)[0, ], g(data.matrix(classes$data)[0, ]))) {
+  empties <- list(
+    classes$data[0, ], data.matrix(classes$data)[0, ], g(data.matrix(classes$data)[0, ])
+  )
+  for (empty in empties) {
     expect_identical(dim(predict(classes$forest, empty)), c(0L, 4L))
     expect_identical(dim(gpu_leaf_indexes(classes$forest, empty)), c(0L, 5L))
     expect_length(predict(classes$forest, empty, "class"), 0)

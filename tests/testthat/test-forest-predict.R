@@ -69,7 +69,11 @@ test_that("a type that the model cannot give is refused", {
 })
 
 test_that("stages equal predictions that end there, in one operation", {
-  for (case in list(c("xgboost", "parallel_trees"), c("lightgbm", "forest"), c("catboost", "combinations"), c("ranger", "survival"))) {
+  cases <- list(
+    c("xgboost", "parallel_trees"), c("lightgbm", "forest"), c("catboost", "combinations"),
+    c("ranger", "survival")
+  )
+  for (case in cases) {
     model <- stored_forest(case[1], case[2])
     trace <- gpu_trace(
       gpu_staged_predict(model$forest, model$data, eval_period = 2, ntree_start = 1)
@@ -114,7 +118,11 @@ test_that("ranges count rounds, and may pass the best one", {
 })
 
 test_that("an array in gives an array out, and no feature goes to the host", {
-  for (case in list(c("lightgbm", "multiclass"), c("lightgbm", "linear"), c("randomForest", "binary"), c("catboost", "matrix_of_codes"))) {
+  cases <- list(
+    c("lightgbm", "multiclass"), c("lightgbm", "linear"), c("randomForest", "binary"),
+    c("catboost", "matrix_of_codes")
+  )
+  for (case in cases) {
     model <- stored_forest(case[1], case[2])
     x <- g(data.matrix(model$data))
     trace <- gpu_trace(c(

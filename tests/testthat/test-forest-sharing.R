@@ -46,9 +46,9 @@ test_that("several GPUs each take chunks in turn, and each does its share", {
   forest <- made_up_forest(trees, 8, device = "cuda:0")
   resident <- g(x, "f32")
   expected <- walk_trees(trees, x)$raw
-  uploads <- function(devices) gpu_trace(
-    predict(forest, resident, devices = devices)
-  )$bytes_to_device
+  uploads <- function(devices) {
+    gpu_trace(predict(forest, resident, devices = devices))$bytes_to_device
+  }
   # The second GPU gets the forest the first time that it is used.
   expect_gte(uploads(0:1) - uploads(0:1), summary(forest)$bytes)
   gc()
@@ -76,7 +76,8 @@ test_that("a failure on the second GPU gives the CPU's answer, and leaks nothing
 
 test_that("`devices` is checked", {
   model <- stored_forest("lightgbm", "regression")
-  for (devices in list("cuda:99", 99, -1, TRUE, character(), c("cpu", "cpu"), NA_character_, c(0, 0))) {
+  wrong <- list("cuda:99", 99, -1, TRUE, character(), c("cpu", "cpu"), NA_character_, c(0, 0))
+  for (devices in wrong) {
     expect_error(predict(model$forest, model$data, devices = devices), class = "gpuarray_device")
   }
   expect_identical(
