@@ -32,7 +32,7 @@ read_lightgbm <- function(bytes, classes = NULL) {
   lines <- sub("[ \t\r]+$", "", lines, useBytes = TRUE)
   end <- match("end of trees", lines)
   has_end <- !is.na(end) && ("end of parameters" %in% lines || !"parameters:" %in% lines)
-  verify(has_end, "it ends too soon")
+  verify(has_end, "it ends too soon, with no line `end of trees` or `end of parameters`")
   body <- lines[seq_len(end)]
   keys <- sub("=.*", "", body, useBytes = TRUE)
   values <- sub("^[^=]*=?", "", body, useBytes = TRUE)
