@@ -66,7 +66,7 @@
 gpu_forest <- function(model, levels = NULL, device = NULL) {
   model <- with_user_levels(read_model(model), levels)
   forest <- structure(
-    list(format = forest_format, model = model, handle = .Call(C_forest_handle)),
+    list(format = forest_format, model = model, handle = .Call(C_new_handle, "gpu_forest")),
     class = "gpu_forest"
   )
   .Call(C_forest_place, forest, device)

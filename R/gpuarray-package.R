@@ -5,7 +5,8 @@
 #' base R's results, and [gpu_kernel()] fuses your own functions. Any other function sees an
 #' ordinary vector, at the cost of a download.
 #'
-#' [gpu_forest()] predicts with tree models from other libraries.
+#' [gpu_forest()] predicts with tree models from other libraries, and [efe_evaluate()] scores
+#' an agent's policies.
 #'
 #' [gpu_route()] and [gpu_trace()] say where each operation ran, and [gpu_info()] says what this
 #' machine offers.

@@ -12,7 +12,8 @@ base R's results, and \code{\link[=gpu_kernel]{gpu_kernel()}} fuses your own fun
 ordinary vector, at the cost of a download.
 }
 \details{
-\code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries.
+\code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores
+an agent's policies.
 
 \code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this
 machine offers.

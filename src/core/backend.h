@@ -6,6 +6,7 @@
 #include "core/job.h"
 #include "core/lapack.h"
 #include "core/program.h"
+#include "shared/efe.h"
 #include "shared/philox.h"
 #include "shared/product.h"
 #include "shared/sorting.h"
@@ -89,6 +90,8 @@ struct ga_backend {
   ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
 
   ga_status (*unpack)(ga_job *job, const ga_tensor *tensor, ga_view result);
+
+  ga_status (*efe)(ga_job *job, const ga_efe_step *step);
 
   // A chunk of rows through a forest, and the bytes of working room that it needs.
   ga_status (*predict)(ga_job *job, const ga_pass *pass);

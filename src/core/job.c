@@ -1,6 +1,7 @@
 #include "core/job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/backend.h"
 #include "core/host.h"
@@ -37,6 +38,19 @@ void ga_job_finish(ga_job *job) {
   }
   free(job->held);
   ga_array_clear(&job->result);
+}
+
+ga_job ga_job_part(const ga_job *job) {
+  return (ga_job){
+      .device = job->device, .limited_device = job->limited_device, .route = job->route};
+}
+
+ga_status ga_job_end_part(ga_job *job, ga_job *part, ga_status status) {
+  job->bytes_to_device += part->bytes_to_device;
+  job->bytes_to_host += part->bytes_to_host;
+  job->flags |= part->flags;
+  ga_job_finish(part);
+  return status;
 }
 
 // ---- Memory ----
@@ -145,6 +159,15 @@ static ga_status fetch(ga_job *job, const ga_operand *operand, void *host) {
 ga_status ga_job_upload(ga_job *job, void *to, const void *host, size_t bytes) {
   job->bytes_to_device += (double)bytes;
   return bytes == 0 ? GA_OK : job->device->backend->upload(job->device, to, host, bytes);
+}
+
+ga_status ga_job_fetch(ga_job *job, void *host, const void *from, size_t bytes) {
+  if (ga_is_cpu(job->device)) {
+    memcpy(host, from, bytes);
+    return GA_OK;
+  }
+  job->bytes_to_host += (double)bytes;
+  return job->device->backend->download(job->device, host, from, bytes);
 }
 
 static ga_status send(ga_job *job, ga_view host, void *to) {

@@ -40,6 +40,12 @@ static inline bool ga_is_host_scalar(const ga_operand *operand) {
 
 void ga_job_finish(ga_job *job);
 
+// A job for one part of the work, whose memory goes back to the pool when that part ends.
+ga_job ga_job_part(const ga_job *job);
+
+// Ends the part, adds its flags and transfers to the job's, and gives `status`.
+ga_status ga_job_end_part(ga_job *job, ga_job *part, ga_status status);
+
 // ---- Memory on the job's device, held until the job finishes ----
 
 ga_status ga_job_allocate(ga_job *job, ga_dtype dtype, int64_t length, ga_buffer **buffer);
@@ -59,6 +65,9 @@ ga_status ga_job_copy_result(ga_job *job, const ga_operand *operand, ga_dtype dt
 
 // Copies bytes from the host to the job's GPU.
 ga_status ga_job_upload(ga_job *job, void *to, const void *host, size_t bytes);
+
+// Copies bytes from the job's device, of either kind, to the host.
+ga_status ga_job_fetch(ga_job *job, void *host, const void *from, size_t bytes);
 
 // The operand on the job's device, copied only if need be. Do not write to it.
 ga_status ga_job_stage(ga_job *job, const ga_operand *operand, ga_view *view);

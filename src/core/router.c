@@ -52,6 +52,11 @@ static ga_status choose_placement(const ga_operation *operation, placement *wher
   if (!where->device) {
     GA_TRY(follow_operands(operation, where));
   }
+  // A forked child has no GPU, and its default device says so.
+  const bool has_home = operation->home && (ga_is_cpu(operation->home) || !ga_forked());
+  if (has_home && !operation->device && (!where->device || ga_is_cpu(where->device))) {
+    *where = (placement){operation->home, GA_USER_CHOICE};
+  }
   if (!where->device) {
     where->device = ga_default_device(&where->reason);
   }

@@ -15,6 +15,7 @@ typedef struct {
   const char *family; // of the route label
   ga_purpose purpose;
   ga_device *device; // null to follow the operands
+  ga_device *home;   // a model's device, for operands that are not on a GPU; or null
   ga_operand *operands;
   int operand_count;
 

@@ -141,6 +141,7 @@ const ga_backend ga_cpu_backend = {
     .triangle = ga_cpu_triangle,
     .lapack = ga_cpu_lapack,
     .unpack = ga_cpu_unpack,
+    .efe = ga_cpu_efe,
     .predict = ga_cpu_predict,
     .predict_room = ga_cpu_predict_room,
 };

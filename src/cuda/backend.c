@@ -332,6 +332,7 @@ const ga_backend ga_cuda_backend = {
     .triangle = ga_cuda_triangle,
     .lapack = ga_cuda_lapack,
     .unpack = ga_cuda_unpack,
+    .efe = ga_cuda_efe,
     .predict = ga_cuda_predict,
     .predict_room = ga_cuda_predict_room,
 };

@@ -130,6 +130,7 @@ ga_status ga_cuda_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga
                            ga_view result);
 ga_status ga_cuda_lapack(ga_job *job, ga_lapack_call *call);
 ga_status ga_cuda_unpack(ga_job *job, const ga_tensor *tensor, ga_view result);
+ga_status ga_cuda_efe(ga_job *job, const ga_efe_step *step);
 ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass);
 size_t ga_cuda_predict_room(const ga_device *device, const ga_pass *pass);
 

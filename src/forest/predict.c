@@ -151,22 +151,13 @@ static ga_status predict_task(ga_job *job, void *argument) {
   return GA_OK;
 }
 
-// Features on a GPU are worked on there, unless `devices` names the CPU.
-static ga_device *choose_device(const ga_prediction *work) {
-  const ga_array *array = work->columns ? NULL : work->matrix.array;
-  ga_device *holder = array && array->version ? ga_array_device(array) : ga_cpu();
-  ga_device *wanted = work->sharer_count > 0 ? work->sharers[0] : work->device;
-  if (!ga_is_cpu(holder)) {
-    return work->sharer_count > 0 && ga_is_cpu(wanted) ? wanted : holder;
-  }
-  // A forked child has no GPU, and the router says so.
-  return wanted && !ga_is_cpu(wanted) && ga_forked() ? NULL : wanted;
-}
-
+// The first of `devices` is the home of a shared prediction, unless the features are on a GPU.
 ga_status ga_predict(ga_prediction *prediction, ga_array *result) {
+  ga_device *first = prediction->sharer_count > 0 ? prediction->sharers[0] : NULL;
   ga_operation operation = {.name = "predict",
                             .family = "predict",
-                            .device = choose_device(prediction),
+                            .device = first && ga_is_cpu(first) ? first : NULL,
+                            .home = first ? first : prediction->forest->device,
                             .operands = &prediction->matrix,
                             .operand_count = prediction->columns ? 0 : 1,
                             .task = predict_task,

@@ -15,8 +15,7 @@ typedef struct {
   ga_operand matrix;
   const int32_t *positions;
 
-  ga_device *device;         // for host features, or null for the default
-  ga_device *const *sharers; // if any, these compute in place of that device
+  ga_device *const *sharers; // if any, these compute in place of the forest's device
   int sharer_count;
 
   void *host_result; // null for an array

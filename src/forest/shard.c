@@ -110,10 +110,7 @@ void ga_shard_close(ga_shard *shard) {
   if (!is_at_home(shard) && !shard->job.device->lost) {
     shard->job.device->backend->drain(shard->job.device);
   }
-  home->bytes_to_device += shard->job.bytes_to_device;
-  home->bytes_to_host += shard->job.bytes_to_host;
-  home->flags |= shard->job.flags;
-  ga_job_finish(&shard->job);
+  ga_job_end_part(home, &shard->job, GA_OK);
 }
 
 // ---- Features in ----

@@ -5,9 +5,6 @@
 #include "forest/predict.h"
 #include "r/glue.h"
 
-// A list's element by its exact name, or NULL.
-SEXP ga_r_field(SEXP list, const char *name);
-
 // The packed form of a "gpu_forest", which lives as long as that does.
 ga_forest *ga_r_forest(SEXP forest);
 

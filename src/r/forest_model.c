@@ -2,23 +2,6 @@
 // that was read back, or sent to a worker, is packed again from its model on first use.
 #include "r/forest.h"
 
-SEXP ga_r_field(SEXP list, const char *name) {
-  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  if (TYPEOF(list) != VECSXP || names == R_NilValue) {
-    return R_NilValue;
-  }
-  // R keeps one copy of each ASCII string, so addresses can be compared.
-  const SEXP *listed = STRING_PTR_RO(names);
-  SEXP wanted = PRINTNAME(Rf_install(name));
-  const R_xlen_t count = XLENGTH(names);
-  for (R_xlen_t i = 0; i < count; i++) {
-    if (listed[i] == wanted) {
-      return VECTOR_ELT(list, i);
-    }
-  }
-  return R_NilValue;
-}
-
 static _Noreturn void refuse_field(const char *name) {
   ga_r_stop(GA_BAD_FORMAT, "the forest is damaged: its `%s` is missing or of the wrong type", name);
 }
@@ -98,17 +81,9 @@ static void finalize(SEXP handle) {
   }
 }
 
-static SEXP handle_tag(void) {
-  return Rf_install("gpu_forest");
-}
-
-SEXP ga_call_forest_handle(void) {
-  return R_MakeExternalPtr(NULL, handle_tag(), R_NilValue);
-}
-
 ga_forest *ga_r_forest(SEXP forest) {
-  SEXP handle = vector_field(forest, "handle", EXTPTRSXP);
-  if (R_ExternalPtrTag(handle) != handle_tag()) {
+  SEXP handle = ga_r_field(forest, "handle");
+  if (!ga_r_is_handle(handle, "gpu_forest")) {
     refuse_field("handle");
   }
   if (!R_ExternalPtrAddr(handle)) {

@@ -175,7 +175,6 @@ SEXP ga_call_forest_place(SEXP forest, SEXP device) {
 // Gives the flat result.
 SEXP ga_call_predict(SEXP forest, SEXP plan, SEXP newdata, SEXP devices) {
   ga_prediction work = {.forest = ga_r_forest(forest)};
-  work.device = work.forest->device;
   work.request = request_of(work.forest, ga_r_field(forest, "model"), ga_r_field(plan, "recipe"),
                             ga_r_field(plan, "rounds"));
   read_devices(&work, devices);

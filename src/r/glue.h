@@ -136,6 +136,12 @@ void ga_r_copy_shape(SEXP from, SEXP to);
 void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_from,
                            int column_axis);
 
+// A list's element by its exact name, or NULL.
+SEXP ga_r_field(SEXP list, const char *name);
+
+// Whether `x` is an external pointer that ga_call_new_handle() made with this tag.
+bool ga_r_is_handle(SEXP x, const char *tag);
+
 // ---- arguments.c: each checks one argument, and names it if it is wrong ----
 
 bool ga_r_flag(SEXP x, const char *name);
@@ -164,11 +170,12 @@ SEXP ga_r_summary(ga_reducing *request);
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
   X(reduce_to_float, 4)                                                                            \
-  X(forest_handle, 0) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
+  X(new_handle, 1)    X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
   X(forest_serial, 1) X(plain_columns, 2) X(dlpack_import, 2) X(dlpack_export, 1)                  \
-  X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)
+  X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)                     \
+  X(efe_place, 2) X(efe_evaluate, 4) X(efe_discrete, 2)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

@@ -56,7 +56,7 @@ static ga_product plan_product(SEXP x, SEXP y, bool transpose_a, bool transpose_
               ga_r_shape_text(x), transpose_a ? " (to be transposed)" : "", ga_r_shape_text(y),
               transpose_b ? " (to be transposed)" : "");
   }
-  return (ga_product){a.outer, b.outer, a.depth, transpose_a, transpose_b, false};
+  return (ga_product){a.outer, b.outer, a.depth, transpose_a, transpose_b, false, 0};
 }
 
 static void check_output(SEXP out, const ga_array *array, const ga_multiplying *request) {

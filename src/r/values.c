@@ -176,3 +176,30 @@ void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_f
   Rf_setAttrib(to, R_DimNamesSymbol, dimnames);
   UNPROTECT(2);
 }
+
+// ---- Objects that are lists ----
+
+SEXP ga_r_field(SEXP list, const char *name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  if (TYPEOF(list) != VECSXP || names == R_NilValue) {
+    return R_NilValue;
+  }
+  // R keeps one copy of each ASCII string, so addresses can be compared.
+  const SEXP *listed = STRING_PTR_RO(names);
+  SEXP wanted = PRINTNAME(Rf_install(name));
+  const R_xlen_t count = XLENGTH(names);
+  for (R_xlen_t i = 0; i < count; i++) {
+    if (listed[i] == wanted) {
+      return VECTOR_ELT(list, i);
+    }
+  }
+  return R_NilValue;
+}
+
+SEXP ga_call_new_handle(SEXP tag) {
+  return R_MakeExternalPtr(NULL, Rf_installChar(STRING_ELT(tag, 0)), R_NilValue);
+}
+
+bool ga_r_is_handle(SEXP x, const char *tag) {
+  return TYPEOF(x) == EXTPTRSXP && R_ExternalPtrTag(x) == Rf_install(tag);
+}

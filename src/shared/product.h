@@ -12,7 +12,8 @@ typedef struct {
   int64_t depth;
   bool transpose_a;
   bool transpose_b;
-  bool symmetric; // B is A, and exactly one of them is transposed
+  bool symmetric;   // B is A, and exactly one of them is transposed
+  int64_t stride_b; // for floats: if not 0, how far apart the columns of an untransposed B are
 } ga_product;
 
 // The stored row counts of A and B.
@@ -22,7 +23,7 @@ GA_RULE int64_t ga_leading_a(const ga_product *plan) {
 }
 
 GA_RULE int64_t ga_leading_b(const ga_product *plan) {
-  return plan->transpose_b ? plan->columns : plan->depth;
+  return plan->transpose_b ? plan->columns : ga_larger(plan->depth, plan->stride_b);
 }
 
 // Where op(A)[row, k] and op(B)[k, column] are stored.
@@ -32,7 +33,7 @@ GA_RULE int64_t ga_offset_a(const ga_product *plan, int64_t row, int64_t k) {
 }
 
 GA_RULE int64_t ga_offset_b(const ga_product *plan, int64_t k, int64_t column) {
-  return plan->transpose_b ? column + plan->columns * k : k + plan->depth * column;
+  return plan->transpose_b ? column + plan->columns * k : k + ga_leading_b(plan) * column;
 }
 
 // The sum can need 93 bits. `low` is that sum modulo 2^64, and `high` sums the terms' top halves,

@@ -83,7 +83,7 @@ test_that("a tensor that cannot be taken is refused, and left to its owner", {
   expect_error(gpu_from_dlpack(doubles(1, c(2^31, 1), c(0, 0))), "extent", class = "gpuarray_limit")
   expect_identical(deletions(), before)
   expect_error(gpu_from_dlpack(1:3), "convert = FALSE", class = "gpuarray_type")
-  expect_error(gpu_from_dlpack(.Call(C_forest_handle)), "not tagged", class = "gpuarray_type")
+  expect_error(gpu_from_dlpack(.Call(C_new_handle, "other")), "not tagged", class = "gpuarray_type")
   expect_error(gpu_to_dlpack(1:3), "GPUArray", class = "gpuarray_type")
 })
 

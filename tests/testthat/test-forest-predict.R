@@ -135,7 +135,7 @@ test_that("an array in gives an array out, and no feature goes to the host", {
     # The forest was uploaded once, when it was made.
     expect_lt(max(trace$bytes_to_device), 100)
     for (result in results) {
-      expect_s3_class(result, "GPUArray")
+      expect_true(is.GPUArray(result))
       expect_route(result, "predict")
     }
     on_host <- predict(model$forest, x, output = "host")

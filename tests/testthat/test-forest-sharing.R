@@ -119,7 +119,7 @@ expect_cluster_works <- function(cluster) {
     )
   }
   resident <- predict(model$forest, g(data), cluster = cluster)
-  expect_s3_class(resident, "GPUArray")
+  expect_true(is.GPUArray(resident))
   expect_close(resident, model$case$expected[[1]]$value[-1], 1e-9)
   expect_error(
     predict(model$forest, data, cluster = cluster, devices = 99), "cuda:99",
