@@ -23,8 +23,10 @@ read_catboost_object <- function(fit) {
 read_catboost <- function(parts) {
   columns <- c(parts$floats$column, parts$categories$column)
   features <- checked_features(max(columns) + 1)
-  names <- replace(character(features), columns + 1, c(parts$floats$name, parts$categories$name))
-  is_named <- all(nzchar(names)) && !identical(names, as.character(seq_len(features) - 1L))
+  names <- c(parts$floats$name, parts$categories$name)
+  is_named <- all(nzchar(names)) && any(names != columns)
+  # Features that were dropped from the model keep their places, and need no column.
+  names <- replace(rep(NA_character_, features), columns + 1, names)
   # CTRs on one combination become neighbouring features, after the model's own.
   combinations <- vapply(parts$ctrs, function(ctr) deparse1(ctr$combination, control = "exact"), "")
   groups <- split(seq_along(combinations), factor(combinations, unique(combinations)))

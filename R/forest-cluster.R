@@ -25,7 +25,7 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
       "parallel::makeCluster() or mirai::make_cluster()"
     )
   }
-  dense <- if (is.null(plan$input$data)) gpu_read(newdata)
+  data <- if (is.null(plan$input$starts)) gpu_read(newdata)
   token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
   has_forest <- unlist(
     ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster)))
@@ -41,7 +41,7 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
         recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE,
         input = input_rows(plan$input, block)
       )
-      list(token, own, dense_rows(dense, plan$input, block), devices)
+      list(token, own, data_rows(data, plan$input, block), devices)
     })
     ask_workers(cluster, "worker_predict", tasks)
   }), recursive = FALSE)
@@ -77,8 +77,8 @@ row_blocks <- function(input, forest, workers) {
 #' @noRd
 input_rows <- function(input, block) {
   rows <- block[1L] + seq_len(block[2L])
-  if (is.list(input$data)) {
-    input$data <- lapply(input$data, function(column) .subset(gpu_read(column), rows))
+  if (!is.null(input$replaced)) {
+    input$replaced <- lapply(input$replaced, .subset, rows)
   } else if (!is.null(input$starts)) {
     kept <- input$stored_rows >= block[1L] & input$stored_rows < sum(block)
     input$starts <- c(0L, cumsum(kept))[input$starts + 1L]
@@ -90,15 +90,20 @@ input_rows <- function(input, block) {
 }
 
 #' @inheritParams input_rows
-#' @param dense `NULL`, or a plain matrix or vector.
+#' @param data A data frame, matrix or vector, or `NULL` if `input` has the values.
 #' @noRd
-dense_rows <- function(dense, input, block) {
-  if (length(dim(dense)) == 2L) {
-    unname(dense[block[1L] + seq_len(block[2L]), , drop = FALSE])
+data_rows <- function(data, input, block) {
+  rows <- block[1L] + seq_len(block[2L])
+  if (is.data.frame(data)) {
+    columns <- vector("list", length(data))
+    sent <- input$used[vapply(input$replaced, is.null, TRUE)]
+    replace(columns, sent, lapply(.subset(data, sent), function(x) .subset(gpu_read(x), rows)))
+  } else if (length(dim(data)) == 2L) {
+    unname(data[rows, , drop = FALSE])
   } else if (input$rows > 1) {
-    dense[block[1L] + seq_len(block[2L])]
+    data[rows]
   } else {
-    dense
+    data
   }
 }
 

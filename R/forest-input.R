@@ -4,8 +4,8 @@
 #' @param forest A `gpu_forest`.
 #' @param model Its model.
 #' @param newdata What the user gave.
-#' @return A list of `rows` and what else that kind of data needs, with its `data` unless it is
-#'   dense.
+#' @return A list of `rows`, `columns`, `positions`, and what else that kind of data needs. It has
+#'   `is_one_off` if it would not serve for other values in the same layout.
 #' @noRd
 forest_input <- function(forest, model, newdata) {
   if (is.data.frame(newdata)) {
@@ -79,12 +79,14 @@ feature_positions <- function(model, names, columns) {
     return(NULL)
   }
   names <- model_spelling(model, names)
-  positions <- match(wanted, names)
+  positions <- replace(match(wanted, names), is.na(wanted), 1L)
   if (anyNA(positions)) {
     abort("shape", "`newdata` lacks the model's columns ", listing(wanted[is.na(positions)]))
   }
   if (anyDuplicated(wanted) || anyDuplicated(names)) {
-    repeated <- union(wanted[duplicated(wanted)], intersect(names[duplicated(names)], wanted))
+    repeated <- setdiff(
+      c(wanted[duplicated(wanted)], intersect(names[duplicated(names)], wanted)), NA
+    )
     if (length(repeated) > 0L) {
       abort("shape", "columns cannot be matched by name, as several are called ", listing(repeated))
     }
@@ -96,25 +98,30 @@ feature_positions <- function(model, names, columns) {
 #' @noRd
 frame_input <- function(forest, model, newdata) {
   features <- .Call(C_forest_inputs, forest)
-  positions <- feature_positions(model, names(newdata), length(newdata))
-  columns <- .subset(newdata, if (is.null(positions)) features else positions[features])
-  meanings <- vector("list", length(features))
-  rows <- .row_names_info(newdata, 2L)
-  is_plain <- .Call(
-    C_plain_columns, columns, rows
-  ) & !(features - 1L) %in% c(model$coded, model$hashed)
-  for (i in which(!is_plain)) {
-    column <- checked_column(model, features[i], columns[[i]], rows)
+  input <- list(
+    rows = .row_names_info(newdata, 2L), columns = length(newdata),
+    positions = feature_positions(model, names(newdata), length(newdata)),
+    meanings = vector("list", length(features)), replaced = vector("list", length(features))
+  )
+  input$used <- if (is.null(input$positions)) features else input$positions[features]
+  outline <- .Call(C_frame_outline, newdata)
+  is_plain <- !is.na(outline$type) & outline$length == input$rows & lengths(outline$class) == 0L
+  for (i in which(!is_plain[input$used] | (features - 1L) %in% c(model$coded, model$hashed))) {
+    column <- checked_column(model, features[i], .subset2(newdata, input$used[i]), input$rows)
     is_factor <- is.factor(column)
     if (is.character(column) || !is_factor && holds_labels(model, features[i], column)) {
       column <- as_labels(model, features[i], column)
+      input$replaced[[i]] <- column
     }
     if (is.factor(column)) {
-      meanings[[i]] <- level_meanings(model, features[i], column, is_factor)
+      input$meanings[[i]] <- level_meanings(model, features[i], column, is_factor)
+      input$is_one_off <- input$is_one_off %||% attr(input$meanings[[i]], "is_one_off")
     }
-    columns[[i]] <- column
+    if (!is_factor && is.factor(column)) {
+      input$is_one_off <- TRUE
+    }
   }
-  list(data = columns, rows = rows, meanings = meanings)
+  input
 }
 
 #' Dates and times count as their numbers, as in `data.matrix()`
@@ -142,7 +149,7 @@ sparse_input <- function(model, newdata) {
   with_error_class("type", methods::validObject(newdata))
   list(
     data = newdata@x, rows = newdata@Dim[1L], columns = newdata@Dim[2L], starts = newdata@p,
-    stored_rows = newdata@i, absent = model$absent,
+    stored_rows = newdata@i, is_one_off = TRUE, absent = model$absent,
     positions = feature_positions(model, newdata@Dimnames[[2L]], newdata@Dim[2L])
   )
 }

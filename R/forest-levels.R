@@ -101,7 +101,7 @@ user_coding <- function(model, feature, given) {
 #' @inheritParams feature_text
 #' @param column A factor.
 #' @param is_factor Logical scalar: whether the user gave it as one.
-#' @return A double vector.
+#' @return A double vector, marked `is_one_off` if it came with a look at the values or a warning.
 #' @noRd
 level_meanings <- function(model, feature, column, is_factor) {
   labels <- levels(column)
@@ -124,7 +124,7 @@ level_meanings <- function(model, feature, column, is_factor) {
       ", which the model was not trained on; it knows ", listing(known$labels)
     )
   }
-  c(known$missing, meanings)
+  structure(c(known$missing, meanings), is_one_off = if (any(unseen)) TRUE)
 }
 
 #' For a feature whose levels the model does not store
@@ -145,7 +145,7 @@ assumed_meanings <- function(model, feature, column, is_factor) {
     "levels", "the model has no levels for ", feature_text(model, feature), ", so its codes are ",
     "used, which is right only if its levels are those of training; ", remedy
   )
-  c(NA, model$first_code + seq_len(nlevels(column)) - 1)
+  structure(c(NA, model$first_code + seq_len(nlevels(column)) - 1), is_one_off = TRUE)
 }
 
 #' @inheritParams feature_text

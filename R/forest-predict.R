@@ -149,16 +149,20 @@ last_plan <- new.env()
 #' @param request List of the `type`, `period`, `start`, `end` and `output` asked for.
 #' @noRd
 prediction_plan <- function(forest, newdata, request) {
-  if (is.object(newdata)) {
-    return(make_plan(forest, newdata, request))
+  layout <- if (!is.object(newdata)) {
+    list(typeof(newdata), length(newdata), dim(newdata), dimnames(newdata)[2L])
+  } else if (is.data.frame(newdata)) {
+    list(.Call(C_frame_outline, newdata), .row_names_info(newdata, 2L))
+  } else if (is.GPUArray(newdata)) {
+    list(length(newdata), dim(newdata), dimnames(newdata)[2L])
   }
-  key <- list(
-    .Call(C_forest_serial, forest), request, is.numeric(newdata), length(newdata), dim(newdata),
-    names(newdata), dimnames(newdata)[2L]
-  )
+  key <- list(.Call(C_forest_serial, forest), request, names(newdata), layout)
   if (!identical(key, last_plan$key)) {
     plan <- make_plan(forest, newdata, request)
-    list2env(list(key = if (is.numeric(newdata)) key, plan = plan), last_plan)
+    if (is.null(layout) || !is.null(plan$input$is_one_off)) {
+      return(plan)
+    }
+    list2env(list(key = key, plan = plan), last_plan)
   }
   last_plan$plan
 }

@@ -88,7 +88,7 @@ growth <- function(case, call) {
 title <- "900 states, 100 observations, horizon 3"
 if (on_cpu) {
   report(paste0(title, "; CPU, 2 threads; the peer is base R"), rbind(
-    against_reference(5, runs, 12), against_reference(many, min(runs, 3), 80),
+    against_reference(5, runs, 12), against_reference(many, min(runs, 5), 80),
     timed("5 policies, in time", ours(action_source(5)), 1, 20)
   ))
 } else {

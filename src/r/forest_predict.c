@@ -82,11 +82,14 @@ static ga_column *new_columns(const ga_forest *forest) {
   return (ga_column *)R_alloc((size_t)forest->input_count + 1, sizeof(ga_column));
 }
 
-// `vectors` and `meanings` have an element for each of the forest's inputs.
-static const ga_column *frame_columns(const ga_prediction *work, SEXP vectors, SEXP meanings) {
+// `input` has `meanings` for each of the forest's inputs, and any columns that R has `replaced`.
+static const ga_column *frame_columns(const ga_prediction *work, SEXP input, SEXP frame) {
+  SEXP replaced = ga_r_field(input, "replaced");
+  SEXP meanings = ga_r_field(input, "meanings");
   ga_column *columns = new_columns(work->forest);
   for (int32_t i = 0; i < work->forest->input_count; i++) {
-    SEXP vector = VECTOR_ELT(vectors, i);
+    SEXP vector = VECTOR_ELT(replaced, i);
+    vector = vector == R_NilValue ? VECTOR_ELT(frame, work->positions[i]) : vector;
     SEXP meaning = VECTOR_ELT(meanings, i);
     require(ga_r_is_numbers(vector) && XLENGTH(vector) == work->rows);
     columns[i] = (ga_column){.data = DATAPTR_RO(vector),
@@ -100,16 +103,25 @@ static const ga_column *frame_columns(const ga_prediction *work, SEXP vectors, S
   return columns;
 }
 
-// Which of a data frame's columns are plain numbers, and so need no look from R.
-SEXP ga_call_plain_columns(SEXP columns, SEXP rows) {
-  SEXP plain = PROTECT(Rf_allocVector(LGLSXP, XLENGTH(columns)));
-  for (R_xlen_t i = 0; i < XLENGTH(columns); i++) {
-    SEXP column = VECTOR_ELT(columns, i);
-    LOGICAL(plain)
-    [i] = ga_r_is_numbers(column) && !Rf_isObject(column) && XLENGTH(column) == Rf_asInteger(rows);
+// All that a plan depends on in a data frame, unless it has to look at values: each column's type,
+// length, class and levels.
+SEXP ga_call_frame_outline(SEXP frame) {
+  const char *names[] = {"type", "length", "class", "levels", ""};
+  const R_xlen_t count = TYPEOF(frame) == VECSXP ? XLENGTH(frame) : 0;
+  SEXP outline = PROTECT(Rf_mkNamed(VECSXP, names));
+  int *types = INTEGER(SET_VECTOR_ELT(outline, 0, Rf_allocVector(INTSXP, count)));
+  double *lengths = REAL(SET_VECTOR_ELT(outline, 1, Rf_allocVector(REALSXP, count)));
+  SEXP classes = SET_VECTOR_ELT(outline, 2, Rf_allocVector(VECSXP, count));
+  SEXP levels = SET_VECTOR_ELT(outline, 3, Rf_allocVector(VECSXP, count));
+  for (R_xlen_t i = 0; i < count; i++) {
+    SEXP column = VECTOR_ELT(frame, i);
+    types[i] = ga_r_is_numbers(column) ? (int)TYPEOF(column) : NA_INTEGER;
+    lengths[i] = (double)Rf_xlength(column);
+    SET_VECTOR_ELT(classes, i, Rf_getAttrib(column, R_ClassSymbol));
+    SET_VECTOR_ELT(levels, i, Rf_getAttrib(column, R_LevelsSymbol));
   }
   UNPROTECT(1);
-  return plain;
+  return outline;
 }
 
 // R has validated the matrix.
@@ -130,16 +142,15 @@ static const ga_column *sparse_columns(const ga_prediction *work, SEXP input) {
   return columns;
 }
 
-// A dense matrix is not in `input`, where the reference would make R copy it at its next change.
+// `newdata` is not in `input`, where the reference would make R copy it at its next change.
 static void read_features(ga_prediction *work, SEXP input, SEXP newdata) {
-  SEXP data = ga_r_field(input, "data");
   const int64_t columns = (int64_t)number_in(input, "columns");
   work->rows = (int64_t)number_in(input, "rows");
-  if (TYPEOF(data) == VECSXP) {
-    work->columns = frame_columns(work, data, ga_r_field(input, "meanings"));
+  work->positions = positions_of(work->forest, ga_r_field(input, "positions"), columns);
+  if (ga_r_field(input, "meanings") != R_NilValue) {
+    work->columns = frame_columns(work, input, newdata);
     return;
   }
-  work->positions = positions_of(work->forest, ga_r_field(input, "positions"), columns);
   if (ga_r_field(input, "starts") != R_NilValue) {
     work->columns = sparse_columns(work, input);
     return;

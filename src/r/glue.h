@@ -173,7 +173,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(new_handle, 1)    X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
-  X(forest_serial, 1) X(plain_columns, 2) X(dlpack_import, 2) X(dlpack_export, 1)                  \
+  X(forest_serial, 1) X(frame_outline, 1) X(dlpack_import, 2) X(dlpack_export, 1)                  \
   X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)                     \
   X(efe_place, 2) X(efe_evaluate, 4) X(efe_discrete, 2)
 // clang-format on

@@ -359,7 +359,7 @@ random_forest_cases <- function() {
 # ---- CatBoost ----
 
 catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = character(),
-                          pool = list()) {
+                          pool = list(), change = identity) {
   settings <- utils::modifyList(
     list(
       iterations = 12, depth = 4, learning_rate = 0.3, thread_count = 1, logging_level = "Silent",
@@ -368,7 +368,7 @@ catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = charac
     list(...)
   )
   as_pool <- function(...) do.call(catboost::catboost.load_pool, c(list(...), pool))
-  model <- catboost::catboost.train(as_pool(x, label), params = settings)
+  model <- change(catboost::catboost.train(as_pool(x, label), params = settings))
   if (is.null(new)) {
     new <- x[seq(1, nrow(x), 15), ]
     new$Home <- factor(replace(as.character(new$Home), 1:5, "boat"))
@@ -442,12 +442,37 @@ catboost_cases <- function() {
       tangled, grow_policy = "Lossguide", max_leaves = 12, depth = 8, one_hot_max_size = 5
     ),
     many_one_hot_values = catboost_shops(600, one_hot_max_size = 255, iterations = 150, depth = 6),
+    gpu_trained_types = combining(
+      tangled, list("Counter", "BinarizedTargetMeanValue"), change = with_gpu_ctr_types
+    ),
+    dropped_features = catboost_case(
+      amount, ignored_features = list(0, 4, 8), change = drop_unused
+    ),
     altered_hashes = catboost_shops(300),
     matrix_of_codes = catboost_case(
       tangled, x = data.matrix(data$x), new = data.matrix(data$x)[data$new, ],
       pool = list(cat_features = c(1, 4, 5))
     )
   )
+}
+
+# Only training on a GPU makes these two types, but CatBoost loads and applies them anywhere.
+with_gpu_ctr_types <- function(model) {
+  path <- tempfile()
+  on.exit(unlink(path))
+  catboost::catboost.save_model(model, path, "json")
+  document <- jsonlite::read_json(path)
+  document$model_info$params$cat_feature_params[c("simple_ctrs", "combinations_ctrs")] <- NULL
+  text <- jsonlite::toJSON(document, auto_unbox = TRUE, digits = I(17))
+  writeLines(
+    gsub("Counter", "FeatureFreq", gsub("BinarizedTargetMean", "FloatTargetMean", text)), path
+  )
+  catboost::catboost.load_model(path, "json")
+}
+
+drop_unused <- function(model) {
+  catboost::catboost.drop_unused_features(model)
+  model
 }
 
 # Categories named by number, among them "256", whose hash CatBoost's R package alters. With

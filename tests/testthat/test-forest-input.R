@@ -57,6 +57,25 @@ test_that("like calls in a row are each answered for their own columns and type"
   expect_error(predict(credit_model$forest, format(x[2, ]), "raw"), class = "gpuarray_type")
 })
 
+test_that("like data frames in a row are each read for their own values", {
+  data <- credit_model$data
+  for (i in 1:6) {
+    expect_credit(data[i, ], i)
+  }
+  for (i in 1:6) {
+    expect_credit(transform(data[i, ], Home = as.character(Home)), i)
+  }
+  for (i in 1:6) {
+    expect_credit(droplevels(data[i, ]), i)
+  }
+  houses <- stored_forest("randomForest", "regression")
+  row <- houses$data[1, ]
+  levels(row$Neighborhood) <- c(levels(row$Neighborhood), "Elsewhere")
+  expect_close(predict(houses$forest, row), houses$case$expected[[1]]$value[1], 0)
+  row$Neighborhood[1] <- "Elsewhere"
+  expect_error(predict(houses$forest, row), "Elsewhere", class = "gpuarray_levels")
+})
+
 test_that("a model of one feature takes a vector as a column", {
   stump <- stored_forest("lightgbm", "stump")
   expect_close(predict(stump$forest, c(stump$data)), stump$case$expected[[1]]$value, 0)
@@ -232,6 +251,13 @@ test_that("numbers of every length and sign, and NA, match their labels", {
   )))
   expect_close(predict(forest, g(c(numbers, 5))), c(seq_along(numbers), 0), 0)
   expect_close(predict(forest, data.frame(x = c("7", NA, "1e+05"))), c(4, 1, 0), 0)
+})
+
+test_that("features dropped from a CatBoost model need no column, and the rest match by name", {
+  dropped <- stored_forest("catboost", "dropped_features")
+  expect_close(
+    predict(dropped$forest, dropped$data[c(8:6, 4:2)]), dropped$case$expected[[1]]$value, 1e-9
+  )
 })
 
 test_that("a CatBoost model trained on a matrix takes numbers, or labels that are numbers", {

@@ -169,6 +169,10 @@ test_that("workers take sparse rows and classes, and a stale reply is never take
       predict(votes$forest, votes$data, "class", cluster = cluster),
       predict(votes$forest, votes$data, "class")
     )
+    text <- transform(votes$data, Neighborhood = as.character(Neighborhood), note = "x")
+    expect_identical(
+      predict(votes$forest, text, cluster = cluster), predict(votes$forest, votes$data)
+    )
     # As an interrupt would, this leaves an answer unread.
     parallel:::sendCall(cluster[[1]], list, list(ticket = 0, value = 1))
     expect_error(
