@@ -217,9 +217,23 @@ static ga_status stream_handle(ga_device *device, void **handle) {
   return GA_OK;
 }
 
-// The driver copies directly between peers, and otherwise through the host.
+// With access the driver copies directly, and without it through the host. So a refusal, or finding
+// that another library has asked already, is no failure.
+static void ask_for_peer(ga_gpu_state *state, const ga_device *peer) {
+  int possible = 0;
+  ga_cuda.cuDeviceCanAccessPeer(&possible, state->handle, ga_state_of(peer)->handle);
+  if (possible) {
+    ga_cuda.cuCtxEnablePeerAccess(ga_state_of(peer)->context, 0);
+  }
+  state->asked_for_peer[peer->ordinal] = true;
+}
+
 static ga_status copy_between(ga_device *device, ga_peer_copy copy) {
   GA_TRY(ga_cuda_enter(device));
+  const ga_device *peer = copy.to_device == device ? copy.from_device : copy.to_device;
+  if (!ga_state_of(device)->asked_for_peer[peer->ordinal]) {
+    ask_for_peer(ga_state_of(device), peer);
+  }
   GA_CUDA_TRY(device, cuMemcpyPeerAsync, ga_address(copy.to), ga_state_of(copy.to_device)->context,
               ga_address(copy.from), ga_state_of(copy.from_device)->context, copy.bytes,
               ga_state_of(device)->stream);

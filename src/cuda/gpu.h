@@ -23,6 +23,7 @@ typedef struct {
   cusolverDnHandle_t solver;
   uint32_t *flags;  // one word on the device, for GA_FLAG_* bits
   bool flags_clear; // whether it is known to be 0
+  bool asked_for_peer[GA_MAX_GPUS];
   ga_module *modules[GA_MODULE_LISTS];
 } ga_gpu_state;
 

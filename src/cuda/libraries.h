@@ -15,6 +15,7 @@
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName)                                                \
   X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                    \
   X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxSynchronize)           \
+  X(cuDeviceCanAccessPeer) X(cuCtxEnablePeerAccess)                                                \
   X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize)                                        \
   X(cuMemAlloc) X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync)                                  \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyPeerAsync) X(cuMemsetD32Async)               \

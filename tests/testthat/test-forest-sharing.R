@@ -59,6 +59,22 @@ test_that("several GPUs each take chunks in turn, and each does its share", {
   expect_identical(gpu_device(predict(forest, x, devices = 1:0, output = "device")), "cuda:1")
 })
 
+test_that("three GPUs give the same with and without peer access", {
+  skip_if_not(on_simulator(), "needs the simulator")
+  model <- stored_forest("catboost", "matrix_of_codes")
+  for (peers in c("CUDASIM_PEERS=0", "CUDASIM_PEERS=1")) {
+    result <- in_new_process(
+      {
+        gpu_options(fallback = "error")
+        gpu_read(predict(forest, gpu_array(data, device = "cuda:1"), devices = "all"))
+      },
+      c(peers, "CUDASIM_DEVICES=3"),
+      data = model[c("forest", "data")]
+    )
+    expect_close(result, model$case$expected[[1]]$value, 1e-9)
+  }
+})
+
 test_that("a failure on the second GPU gives the CPU's answer, and leaks nothing", {
   skip_without_two_gpus()
   skip_if_not(on_simulator(), "needs the simulator")
