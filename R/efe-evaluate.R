@@ -77,11 +77,10 @@ efe_trajectory <- function(model, mean, variance, actions, sensing = NULL) {
   variances <- by_step(2L)
   in_dtype <- function(x) gpu_array(x, model$dtype, gpu_device(means))
   observing <- in_dtype(matrix(model$tables$responses[seq_along(model$tables$gains)], model$states))
+  noise <- in_dtype(model$observation_noise)
   parts <- list(
     state_mean = means, state_variance = variances, observation_mean = crossprod(observing, means),
-    observation_variance = crossprod(
-      observing * observing, variances
-    ) + in_dtype(model$observation_noise)
+    observation_variance = crossprod(observing * observing, variances) + noise
   )
   lapply(parts, function(part) {
     part <- reshaped(part, dim = c(nrow(part), horizon, policies), family = "efe")

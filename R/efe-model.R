@@ -53,28 +53,16 @@ efe_model <- function(transition, observation, observation_noise, process_noise,
       ", or a diagonal of that length, as `observation` has ", states, " columns"
     )
   }
-  noise <- one_for_each(
-    positive_numbers(observation_noise, "observation_noise"), "observation_noise", count,
-    "observation"
-  )
+  noise <- variances_for_each(observation_noise, "observation_noise", count, "observation")
+  process_noise <- variances_for_each(process_noise, "process_noise", states, "state")
+  prior_variance <- variances_for_each(prior_variance, "prior_variance", states, "state")
+  preferred <- finite_numbers(preferred, "preferred")
   squares <- t(observation)^2
   tables <- list(
-    transition = transition, responses = lagged_responses(transition, observation, device),
+    transition = transition, preferred = one_for_each(preferred, "preferred", count, "observation"),
+    by_state = c(process_noise, log(prior_variance), rowSums(squares)),
     gains = squares / rep(noise, each = states),
-    by_state = c(
-      one_for_each(
-        positive_numbers(process_noise, "process_noise"), "process_noise", states, "state"
-      ),
-      log(
-        one_for_each(
-          positive_numbers(prior_variance, "prior_variance"), "prior_variance", states, "state"
-        )
-      ),
-      rowSums(squares)
-    ),
-    preferred = one_for_each(
-      finite_numbers(preferred, "preferred"), "preferred", count, "observation"
-    )
+    responses = lagged_responses(transition, observation, device)
   )
   model <- structure(
     list(
@@ -116,8 +104,7 @@ check_efe_model <- function(model) {
   if (!identical(format, efe_format)) {
     abort(
       "format", "this model was saved in format ", describe(format),
-      ", and this gpuarray reads up to ",
-      efe_format, "; update the package"
+      ", and this gpuarray reads up to ", efe_format, "; update the package"
     )
   }
 }
@@ -178,4 +165,10 @@ one_for_each <- function(x, name, count, thing) {
     refuse_shape(x, name, "one number, or ", count, ": one for each ", thing)
   }
   rep_len(as.double(gpu_read(x)), count)
+}
+
+#' @inheritParams one_for_each
+#' @noRd
+variances_for_each <- function(x, name, count, thing) {
+  one_for_each(positive_numbers(x, name), name, count, thing)
 }

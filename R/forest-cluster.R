@@ -27,12 +27,9 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
   }
   data <- if (is.null(plan$input$starts)) gpu_read(newdata)
   token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
-  has_forest <- unlist(
-    ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster)))
-  )
-  ask_workers(
-    cluster, "worker_keep_forest", lapply(has_forest, function(has) list(token, if (!has) forest))
-  )
+  has_forest <- ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster)))
+  deliveries <- lapply(has_forest, function(has) list(token, if (!has) forest))
+  ask_workers(cluster, "worker_keep_forest", deliveries)
   blocks <- row_blocks(plan$input, forest, length(cluster))
   waves <- split(blocks, (seq_along(blocks) - 1L) %/% length(cluster))
   parts <- unlist(lapply(unname(waves), function(wave) {

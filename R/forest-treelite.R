@@ -31,8 +31,8 @@ read_treelite <- function(bytes) {
     treelite_rounds(tree_output, outputs / width, header$averages),
     list(
       source = "Treelite", features = checked_features(header$features), absent = NA,
-      first_code = 0,
-      category_floor = -.Machine$double.xmin, tree_output = tree_output, bias = header$base_scores
+      first_code = 0, category_floor = -.Machine$double.xmin, tree_output = tree_output,
+      bias = header$base_scores
     )
   )
 }
@@ -93,45 +93,45 @@ treelite_tree <- function(reader, type) {
 treelite_nodes <- function(trees, width, single) {
   sizes <- vapply(trees, function(tree) length(tree$kind), 0L)
   field <- function(name) joined(lapply(trees, `[[`, name), sizes, name)
-  runs <- function(kind, values, start, end) {
-    lapply(trees, function(tree) {
-      starts <- tree[[start]][tree$kind == kind]
-      counts <- tree[[end]][tree$kind == kind] - starts
-      places <- run_places(starts, counts, length(tree[[values]]))
-      list(sizes = counts, values = tree[[values]][places])
-    })
-  }
   kind <- field("kind")
   comparison <- c("none", "==", "<", "<=", ">", ">=")[field("comparison") + 1]
   if (any(kind == 1 & comparison %in% "==")) {
     unsupported("Treelite splits that test numbers for equality")
   }
+  is_right <- field("members_right") != 0
+  set_rule <- ifelse(is_right, split_rules$members_right, split_rules$members_left)
   nodes <- list(
     left = replace(field("left"), kind == 0, -1), right = field("right"),
-    feature = field("feature"),
-    threshold = field("threshold"), missing_right = field("default_left") == 0,
-    rule = (kind == 2) * ifelse(
-      field("members_right") != 0, split_rules$members_right, split_rules$members_left
-    )
+    feature = field("feature"), threshold = field("threshold"),
+    missing_right = field("default_left") == 0, rule = (kind == 2) * set_rule
   )
   is_known <- kind == 0 | nodes$left >= 0 & (kind == 2 | kind == 1 & !comparison %in% c("none", NA))
   verify(all(is_known), "a node is of an unknown kind")
   nodes <- swap_sides(nodes, which(kind == 1 & comparison %in% c(">", ">=")))
-  sets <- runs(2, "members", "member_start", "member_end")
-  vectors <- runs(0, "vectors", "vector_start", "vector_end")
-  vector_sizes <- unlist(lapply(vectors, `[[`, "sizes"))
-  verify(
-    all(vector_sizes == width) || width == 1 && all(vector_sizes == 0),
-    "its leaves differ in length"
-  )
+  sets <- treelite_runs(trees, 2, "members", "member_start", "member_end")
+  vectors <- treelite_runs(trees, 0, "vectors", "vector_start", "vector_end")
+  is_scalar <- all(vectors$sizes == 0)
+  verify(all(vectors$sizes == width) || width == 1 && is_scalar, "its leaves differ in length")
   c(node_fields(nodes, comparison %in% c("<", ">="), single), list(
     tree_nodes = sizes, width = width, single = single, leaf_ids = sequence(sizes, 0L)[kind == 0],
-    values = if (all(vector_sizes == 0)) field("value")[kind == 0] else unlist(
-      lapply(vectors, `[[`, "values")
-    ),
-    set_sizes = unlist(lapply(sets, `[[`, "sizes")), members = unlist(lapply(sets, `[[`, "values")),
-    categorical = sort(unique(nodes$feature[kind == 2]))
+    values = if (is_scalar) field("value")[kind == 0] else vectors$values, set_sizes = sets$sizes,
+    members = sets$values, categorical = sort(unique(nodes$feature[kind == 2]))
   ))
+}
+
+#' The runs that the nodes of one kind have in one of their tree's arrays
+#' @inheritParams treelite_nodes
+#' @param kind Number: 0 for leaves, or 2 for categorical splits.
+#' @param values,start,end Strings: the names of that array, and of where each node's run lies.
+#' @return A list of the runs' `sizes` and `values`.
+#' @noRd
+treelite_runs <- function(trees, kind, values, start, end) {
+  runs <- lapply(trees, function(tree) {
+    starts <- tree[[start]][tree$kind == kind]
+    sizes <- tree[[end]][tree$kind == kind] - starts
+    list(sizes, tree[[values]][run_places(starts, sizes, length(tree[[values]]))])
+  })
+  list(sizes = unlist(lapply(runs, `[[`, 1L)), values = unlist(lapply(runs, `[[`, 2L)))
 }
 
 #' @param header A `treelite_header()`.

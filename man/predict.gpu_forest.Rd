@@ -42,7 +42,8 @@ character vector of names, a vector of numbers from 0, or \code{"all"}; or \code
 \item{cluster}{\code{NULL}, or a cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()}
 whose workers are to share the rows. They need gpuarray, and each applies \code{devices} to its own
 machine. Each is sent the forest once, and keeps the last four. A lost worker gives an error of
-class \code{gpuarray_cluster}.}
+class \code{gpuarray_cluster}. Rows travel through the host, and a GPUArray result has the route of
+its upload.}
 
 \item{...}{For \code{predict()}, nothing. For the others, its \code{ntree_start}, \code{ntree_end}, \code{output},
 \code{devices} and \code{cluster}.}

@@ -1,5 +1,5 @@
-# Stores the cases of tests/testthat/helper-forest-cases.R, so that they run without the libraries.
-# tools/make-forest-fixtures installs those and runs this.
+# Stores the cases of tests/testthat/helper-forest-cases*.R, so that they run without the
+# libraries. tools/make-forest-fixtures installs those and runs this.
 #
 #   Rscript tools/make_forest_fixtures.R ENVIRONMENTS
 #
@@ -8,7 +8,9 @@
 environments <- commandArgs(trailingOnly = TRUE)[1]
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 setwd(file.path(dirname(script), "..", "tests", "testthat"))
-source("helper-forest-cases.R")
+for (file in dir(pattern = "^helper-forest-cases")) {
+  source(file)
+}
 
 #' Save cases with their models as files, which need no library to read
 #' @param cases List.
@@ -23,7 +25,7 @@ store <- function(cases, name) {
 }
 
 for (name in names(case_makers)) {
-  store(case_makers[[name]](), name)
+  store(get(case_makers[[name]])(), name)
 }
 
 python <- function(name) file.path(environments, name, "bin", "python")

@@ -8,7 +8,7 @@ for (name in names(case_makers)) {
   test_that(paste("models trained now by", name, "give its predictions"), {
     skip_if_not_installed(name, if (name == "xgboost") "3.0" else if (name == "ranger") "0.17")
     skip_if_not_installed("modeldata")
-    expect_cases(case_makers[[name]]())
+    expect_cases(get(case_makers[[name]])())
   })
 }
 

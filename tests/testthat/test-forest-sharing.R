@@ -113,8 +113,8 @@ with_cluster <- function(make, code) {
   Sys.setenv(R_LIBS = old)
   on.exit({
     try(parallel::stopCluster(cluster), silent = TRUE)
-    # It stops at a dead worker, and leaves that socket open.
-    try(close(cluster[[2]]$con), silent = TRUE)
+    # It gives up at a dead worker, and leaves sockets open.
+    for (node in cluster) try(close(node$con), silent = TRUE)
   })
   code(cluster)
 }
