@@ -103,7 +103,7 @@ GA_RULE int64_t ga_part_offset(const ga_efe_step *step, int32_t k, int64_t time,
 
 // A variance that is not positive and finite becomes NaN, which R then traces to its argument.
 GA_RULE double ga_first_variance(double variance) {
-  return (variance > 0) & (variance < GA_INFINITY) ? variance : GA_NAN;
+  return ((variance > 0) & (variance < GA_INFINITY)) ? variance : GA_NAN;
 }
 
 // The precision gains `gain`. Written so, a gain of 0 changes no bit.
