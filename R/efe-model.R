@@ -67,7 +67,7 @@ efe_model <- function(transition, observation, observation_noise, process_noise,
   model <- structure(
     list(
       format = efe_format, dtype = dtype, states = states, observations = count,
-      observation_noise = noise, noise = sum(noise), tables = lapply(tables, as.double),
+      observation_noise = noise, tables = lapply(tables, as.double),
       handle = .Call(C_new_handle, "efe_model")
     ),
     class = "efe_model"

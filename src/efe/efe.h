@@ -27,7 +27,7 @@ typedef struct {
   ga_dtype dtype;
   int64_t states;
   int64_t observations;
-  double noise;
+  double noise; // the sum of the observation noise
 } ga_efe_model;
 
 // Chooses the model's device, and uploads it there.

@@ -44,8 +44,12 @@ static ga_efe_model model_of(SEXP model) {
   ga_efe_model read = {.cache = cache_of(model),
                        .dtype = ga_r_dtype(ga_r_field(model, "dtype")),
                        .states = Rf_asInteger(ga_r_field(model, "states")),
-                       .observations = Rf_asInteger(ga_r_field(model, "observations")),
-                       .noise = Rf_asReal(ga_r_field(model, "noise"))};
+                       .observations = Rf_asInteger(ga_r_field(model, "observations"))};
+  SEXP noise = ga_r_field(model, "observation_noise");
+  require(TYPEOF(noise) == REALSXP && XLENGTH(noise) == read.observations);
+  for (int64_t i = 0; i < read.observations; i++) {
+    read.noise += REAL_RO(noise)[i];
+  }
   int64_t lengths[GA_EFE_TABLES];
   for (int i = 0; i < GA_EFE_TABLES; i++) {
     SEXP table = ga_r_field(ga_r_field(model, "tables"), names[i]);
