@@ -3,7 +3,7 @@
 #' @param dim Whole numbers: the extents. One extent gives a plain vector.
 #' @param n A whole number: the length of a vector. Give either `dim` or `n`.
 #' @param value One number or logical, which the dtype must be able to hold.
-#' @param dtype String: `"f64"`, `"f32"`, `"i32"` or `"lgl"`.
+#' @param dtype String: `"f64"`, `"f32"`, `"i32"`, `"lgl"`, `"c128"` or `"c64"`.
 #' @param device String: `"cpu"`, `"cuda"` or `"cuda:N"`. `NULL` is the default device, or for the
 #'   `_like` forms that of `x`.
 #' @param x A GPUArray or host array, whose shape, names, dtype and device the result takes.
@@ -71,10 +71,16 @@ filled <- function(name, parameters, extents, dtype, device, like = NULL) {
 }
 
 #' @param value,dtype As given by the user.
-#' @return A double.
+#' @return A double or a complex number.
 #' @noRd
 fill_value <- function(value, dtype) {
   value <- gpu_read(value)
+  if (is.complex(value) && length(value) == 1L) {
+    if (!isTRUE(dtype %in% c("c64", "c128"))) {
+      abort("argument", "`value` is complex; use dtype = \"c128\" or \"c64\"")
+    }
+    return(value)
+  }
   if (!(is.numeric(value) || is.logical(value)) || length(value) != 1L) {
     abort("argument", "`value` is ", describe(value), "; it must be one number or logical")
   }

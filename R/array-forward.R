@@ -9,14 +9,21 @@ host_value <- function(x, name) {
   .Call(C_read, x, name, TRUE)
 }
 
-#' Whether `x` holds numbers or logicals
+#' Whether `x` holds real numbers or logicals
 #'
-#' A base function that keeps attributes can leave our class on other data, as `fft()` does. Methods
+#' A base function that keeps attributes can leave our class on other data, such as text. Methods
 #' hand such data straight back to base R.
 #' @param x Any object.
 #' @noRd
 holds_numbers <- function(x) {
   is.double(x) || is.integer(x) || is.logical(x)
+}
+
+#' The same, or complex numbers
+#' @param x Any object.
+#' @noRd
+holds_values <- function(x) {
+  is.double(x) || is.integer(x) || is.logical(x) || is.complex(x)
 }
 
 #' Call a function on downloaded arguments

@@ -14,7 +14,7 @@
 #' str(x)
 #' @export
 print.GPUArray <- function(x, edge = 5L, digits = NULL, ...) {
-  if (!holds_numbers(x)) {
+  if (!holds_values(x)) {
     return(print(gpu_read(x), digits = digits, ...))
   }
   edge <- max(1, whole_numbers(edge, "edge", "argument")[1L])
@@ -46,7 +46,7 @@ setMethod("show", "GPUArray", function(object) print.GPUArray(object))
 #' @importFrom utils str
 #' @export
 str.GPUArray <- function(object, ...) {
-  if (!holds_numbers(object)) {
+  if (!holds_values(object)) {
     return(str(gpu_read(object), ...))
   }
   shown <- min(length(object), 5L)

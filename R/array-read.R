@@ -6,7 +6,7 @@
 #' exception is `as.matrix()` of what [dist()] gives, which stays on the device.
 #'
 #' @param x A GPUArray. Anything else is returned as it is.
-#' @return A double, integer or logical vector or array, with none of gpuarray's attributes.
+#' @return A double, integer, logical or complex vector or array, with none of gpuarray's attributes.
 #' @examples
 #' x <- gpu_array(matrix(1:4, 2))
 #' gpu_read(x * 2L)
@@ -34,6 +34,11 @@ as.integer.GPUArray <- function(x, ...) {
 #' @export
 as.logical.GPUArray <- function(x, ...) {
   as.logical(gpu_read(x))
+}
+
+#' @export
+as.complex.GPUArray <- function(x, ...) {
+  as.complex(gpu_read(x))
 }
 
 #' @export

@@ -1,7 +1,7 @@
 #' Put data in a GPUArray
 #'
-#' A GPUArray is a double, integer or logical vector whose elements live on a GPU or, without one,
-#' in the memory of the CPU backend. It has value semantics, as any R vector does.
+#' A GPUArray is a double, integer, logical or complex vector whose elements live on a GPU or,
+#' without one, in the memory of the CPU backend. It has value semantics, as any R vector does.
 #'
 #' @section Saving:
 #' [saveRDS()], [save()], knitr's cache and cluster workers keep an array's values, dtype and
@@ -9,9 +9,10 @@
 #' default device when it is first used. **Where gpuarray is not installed, R warns and gives an
 #' empty vector**, so save `gpu_read(x)` to share the numbers.
 #'
-#' @param x A numeric or logical vector, matrix or array, a data frame of such columns, or a
-#'   GPUArray, which is copied. Its `dim`, `dimnames` and `names` are kept.
-#' @param dtype String: `"f64"`, `"f32"`, `"i32"` or `"lgl"`. `NULL` keeps the type of `x`.
+#' @param x A numeric, logical or complex vector, matrix or array, a data frame of such columns,
+#'   or a GPUArray, which is copied. Its `dim`, `dimnames` and `names` are kept.
+#' @param dtype String: `"f64"`, `"f32"`, `"i32"`, `"lgl"`, `"c128"` or `"c64"`. `NULL` keeps the
+#'   type of `x`.
 #' @param device String: `"cpu"`, `"cuda"` or `"cuda:N"`, counting from 0. `NULL` is where `x`
 #'   already is, or for host data the first GPU if there is one (see [gpu_options()]).
 #' @return A GPUArray. `is.GPUArray()` gives a logical scalar.
@@ -52,13 +53,13 @@ mojor_gpu_array <- gpu_array
 #' Data as users hold it, as numbers with no class
 #' @param x Any object.
 #' @param name String: the argument's name.
-#' @return A GPUArray, or a plain double, integer or logical vector or array.
+#' @return A GPUArray, or a plain double, integer, logical or complex vector or array.
 #' @noRd
 plain_numbers <- function(x, name) {
   if (is.data.frame(x)) {
     return(frame_numbers(x, name))
   }
-  if (!is.numeric(x) && !is.logical(x)) {
+  if (!is.numeric(x) && !is.logical(x) && !is.complex(x)) {
     advice <- if (isS4(x)) ", such as as.matrix() gives" else ""
     abort("type", "`", name, "` is ", describe(x), "; it must be numeric or logical", advice)
   }
@@ -70,6 +71,17 @@ plain_numbers <- function(x, name) {
   shape <- intersect(shape_attributes, names(attributes(x)))
   attributes(numbers) <- attributes(x)[shape]
   numbers
+}
+
+#' The same, refusing complex numbers
+#' @inheritParams plain_numbers
+#' @noRd
+real_numbers <- function(x, name) {
+  x <- plain_numbers(x, name)
+  if (is.complex(x)) {
+    abort("type", "`", name, "` is complex; it must be real, as Re(), Im() and Mod() are")
+  }
+  x
 }
 
 #' @param frame A data frame.
@@ -102,7 +114,7 @@ extents_of <- function(x) {
 #' class. These report it as what it is. Operations accept it as they do any host value.
 #'
 #' @param x A GPUArray, or a numeric or logical host value.
-#' @return A string. The dtype is `"f64"`, `"f32"`, `"i32"` or `"lgl"`. The device is `"cuda:N"`,
+#' @return A string. The dtype is one of those of [gpu_array()]. The device is `"cuda:N"`,
 #'   `"cpu"`, or `"host"` for data that gpuarray does not hold.
 #' @examples
 #' x <- gpu_array(1:3)
@@ -115,7 +127,8 @@ gpu_dtype <- function(x) {
   if (!is.null(facts)) {
     return(facts[["dtype"]])
   }
-  c(double = "f64", integer = "i32", logical = "lgl")[[typeof(plain_numbers(x, "x"))]]
+  dtypes <- c(double = "f64", integer = "i32", logical = "lgl", complex = "c128")
+  dtypes[[typeof(plain_numbers(x, "x"))]]
 }
 
 #' @rdname gpu_dtype

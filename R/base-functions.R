@@ -17,7 +17,15 @@ is_operand <- function(x) {
   holds_numbers(x) && (!is.object(x) || inherits(x, "GPUArray"))
 }
 
-#' Whether it is such numbers, and not empty
+#' The same, or complex numbers, for functions that only move elements
+#' @param x Any object.
+#' @param least Number: the fewest elements.
+#' @noRd
+is_movable <- function(x, least = 0) {
+  holds_values(x) && (!is.object(x) || inherits(x, "GPUArray")) && length(x) >= least
+}
+
+#' Whether it is real numbers, and not empty
 #' @param x Any object.
 #' @noRd
 has_elements <- function(x) {
@@ -130,7 +138,7 @@ as_columns <- function(x) {
 #' @param x A GPUArray or host numbers.
 #' @noRd
 as_float <- function(x) {
-  if (is.double(x)) x else x + 0
+  if (is.double(x) || is.complex(x)) x else x + 0
 }
 
 #' @param x A GPUArray or host numbers, with elements.

@@ -99,9 +99,9 @@ efe_trajectory <- function(model, mean, variance, actions, sensing = NULL) {
 efe_inputs <- function(model, mean, variance, actions, sensing) {
   check_efe_model(model)
   states <- .subset2(model, "states")
-  mean <- plain_numbers(mean, "mean")
-  variance <- plain_numbers(variance, "variance")
-  actions <- plain_numbers(actions, "actions")
+  mean <- real_numbers(mean, "mean")
+  variance <- real_numbers(variance, "variance")
+  actions <- real_numbers(actions, "actions")
   if (length(mean) != states) {
     refuse_shape(mean, "mean", states, " numbers: one for each state")
   }

@@ -138,7 +138,7 @@ refuse_shape <- function(x, name, ...) {
 #' @return Host numbers or a GPUArray.
 #' @noRd
 finite_numbers <- function(x, name) {
-  x <- plain_numbers(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x, name)
+  x <- real_numbers(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x, name)
   if (!all(is.finite(x))) {
     abort("argument", "`", name, "` has NA, NaN or infinite values; it must be finite")
   }

@@ -8,13 +8,18 @@
 #' scalar does not widen f32. After f32 arithmetic NA may come back as NaN; `is.na()` holds for
 #' both. Integer overflow gives NA and a warning on every route.
 #'
+#' @section Complex numbers:
+#' c128 is R's complex type, and c64 the same in single precision. Arithmetic, `==`, `!=`, [Re()],
+#' [Im()], [Mod()], [Arg()], [Conj()], `abs()`, `sqrt()`, `exp()`, `log()` and the `is.*` tests run
+#' on the device. Other functions of complex numbers are left to base R, as a `host_read`.
+#'
 #' @section Dates and data frames:
 #' When both operands have an operator method, R 4.2 uses neither: it warns of "incompatible
 #' methods" and goes on as if they had no class. So beside a Date, a factor or a data frame, use
 #' `gpu_read(x)`. From R 4.3 the array is downloaded and the other class's method is used.
 #'
 #' @param e1,e2 GPUArrays or host values.
-#' @param x A GPUArray.
+#' @param x,z A GPUArray.
 #' @param ... `digits` for [round()] and [signif()], or `base` for [log()].
 #' @return A GPUArray.
 #' @examples
@@ -37,13 +42,13 @@ Ops.GPUArray <- function(e1, e2) {
   if (is.null(result)) operate_on_host(.Generic, e1, e2) else result
 }
 
-#' Unary plus, or any unary operator on host data that is not numbers
+#' Unary plus, or a unary operator on data that the device does not take
 #' @param name String.
 #' @param x A GPUArray.
 #' @noRd
 other_unary <- function(name, x) {
-  if (!holds_numbers(x)) {
-    return(on_host(name, get(name, baseenv()), x))
+  if (name != "+" || !holds_values(x)) {
+    return(with_error_class("type", on_host(name, get(name, baseenv()), x)))
   }
   if (is.logical(x)) x + 0L else x
 }
@@ -60,7 +65,8 @@ operate_on_host <- function(name, e1, e2) {
       abort("type", "non-numeric argument to `", name, "`: an operand is ", describe(operand))
     }
   }
-  on_host(name, get(name, baseenv()), e1, e2)
+  answer <- function() on_host(name, get(name, baseenv()), e1, e2)
+  if (is.complex(e1) || is.complex(e2)) with_error_class("type", answer()) else answer()
 }
 
 #' @rawNamespace if (getRversion() >= "4.3.0") S3method(chooseOpsMethod, GPUArray)
@@ -78,7 +84,25 @@ Math.GPUArray <- function(x, ...) {
   } else {
     .Call(C_unary, .Generic, x) %||% cumulative(.Generic, x)
   }
-  if (is.null(result)) on_host(.Generic, get(.Generic, baseenv()), x, ...) else result
+  result %||% with_error_class("argument", on_host(.Generic, get(.Generic, baseenv()), x, ...))
+}
+
+#' @rdname elementwise
+#' @export
+Complex.GPUArray <- function(z) {
+  if (!holds_values(z)) {
+    return(with_error_class("type", on_host(.Generic, get(.Generic, baseenv()), z)))
+  }
+  if (is.complex(z)) {
+    return(.Call(C_unary, if (.Generic == "Mod") "abs" else .Generic, z))
+  }
+  # Adding 0 makes integers doubles, and gives -0 the argument that base R gives it.
+  switch(.Generic,
+    Re = ,
+    Conj = z * 1,
+    Mod = abs(as_float(z)),
+    .Call(C_unary, .Generic, z + 0)
+  )
 }
 
 #' @param name String: a Math function.
@@ -133,5 +157,8 @@ is.infinite.GPUArray <- function(x) {
 # A maximum is missing if any element is, and needs no temporary array.
 #' @export
 anyNA.GPUArray <- function(x, recursive = FALSE) {
+  if (is.complex(x)) {
+    return(any(is.na(x)))
+  }
   anyNA(if (holds_numbers(x)) .Call(C_summary, x, "max", FALSE) else gpu_read(x))
 }

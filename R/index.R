@@ -3,7 +3,7 @@
 #' `[`, `[[`, `[<-` and `[[<-` are base R's, at any rank: positive, negative, zero, NA, logical,
 #' character and matrix subscripts, `drop`, and vectors that grow. A subscript may be a GPUArray,
 #' and then stays on the device. Among writes to one element the last wins. Assignment widens lgl
-#' and i32 as R does; f32 stays f32.
+#' and i32 as R does, and makes an array complex if the values are; single precision stays single.
 #'
 #' An update costs time in proportion to the elements written, not to the array, and leaves every
 #' copy of the array as it was.
@@ -15,7 +15,7 @@
 #' @param ... Subscripts: one, or one for each axis.
 #' @param drop Logical scalar: whether to drop axes of extent 1.
 #' @param exact Logical scalar: whether a name must match in full.
-#' @param value Numeric or logical values, recycled.
+#' @param value Numeric, logical or complex values, recycled.
 #' @return A GPUArray, except that `[[` gives a plain R value.
 #' @seealso [gpu_slice()] for strided ranges.
 #' @examples
@@ -29,7 +29,7 @@ NULL
 #' @rdname indexing
 #' @export
 `[.GPUArray` <- function(x, ..., drop = TRUE) {
-  if (!holds_numbers(x)) {
+  if (!holds_values(x)) {
     return(gpu_read(x)[..., drop = drop])
   }
   if (...length() == 0L || (...length() == 1L && missing(..1))) {
@@ -43,7 +43,7 @@ NULL
 #' @rdname indexing
 #' @export
 `[<-.GPUArray` <- function(x, ..., value) {
-  if (!holds_numbers(x)) {
+  if (!holds_values(x)) {
     return(`[<-`(gpu_read(x), ..., value = value))
   }
   subscripts <- list_subscripts(...)
@@ -54,7 +54,7 @@ NULL
 #' @rdname indexing
 #' @export
 `[[.GPUArray` <- function(x, ..., exact = TRUE) {
-  if (!holds_numbers(x)) {
+  if (!holds_values(x)) {
     return(gpu_read(x)[[..., exact = exact]])
   }
   positions <- element_positions(x, list_subscripts(...), exact, grows = FALSE)
@@ -64,7 +64,7 @@ NULL
 #' @rdname indexing
 #' @export
 `[[<-.GPUArray` <- function(x, ..., value) {
-  if (!holds_numbers(x)) {
+  if (!holds_values(x)) {
     return(`[[<-`(gpu_read(x), ..., value = value))
   }
   if (length(value) != 1L) {

@@ -56,7 +56,7 @@ all_scalars <- function(values) {
 #' @param name String.
 #' @noRd
 kernel_value <- function(x, name) {
-  if (is_resident(x)) x else gpu_read(plain_numbers(x, name))
+  if (is_resident(x) && !is.complex(x)) x else gpu_read(real_numbers(x, name))
 }
 
 #' @param x A value in a kernel.

@@ -41,7 +41,7 @@ gpu_matmul_into <- function(out, x, y, transpose_a = FALSE, transpose_b = FALSE)
 
 #' @export
 t.GPUArray <- function(x) {
-  if (holds_numbers(x)) .Call(C_transpose, x) else t(gpu_read(x))
+  if (holds_values(x)) .Call(C_transpose, x) else t(gpu_read(x))
 }
 
 # Complex and S4 operands, such as sparse matrices, are left to base R or their own package.

@@ -8,7 +8,7 @@
 #'
 #' Sums are accumulated to twice double precision, in an order that repeats bit for bit on a given
 #' device. The mean and product of i32 are f64. The sum of i32 is i32: see the overflow contract in
-#' [gpu_matmul()].
+#' [gpu_matmul()]. Complex arrays have only the sum and the mean.
 #'
 #' `gpu_argmin()` and `gpu_argmax()` count from 1 within the removed axes, take the first of a tie
 #' and skip NA. They give NA if there is nothing else.
@@ -109,8 +109,8 @@ summarise_several <- function(name, arguments, na.rm) {
   finite <- name == "range" && isTRUE(arguments[["finite"]])
   arrays <- vapply(arguments, is.GPUArray, NA)
   arguments[arrays] <- lapply(arguments[arrays], function(x) {
-    if (!holds_numbers(x)) {
-      return(gpu_read(x))
+    if (!holds_values(x) || (is.complex(x) && name != "sum")) {
+      return(host_value(x, name))
     }
     if (name != "range") {
       return(.Call(C_summary, x, name, na.rm))
@@ -128,12 +128,12 @@ summarise_several <- function(name, arguments, na.rm) {
   if (name %in% c("min", "max", "range") && all(lengths(arguments) == 0L)) {
     return(if (name == "range") c(no_extreme("min"), no_extreme("max")) else no_extreme(name))
   }
-  do.call(name, c(arguments, na.rm = na.rm))
+  with_error_class("type", do.call(name, c(arguments, na.rm = na.rm)))
 }
 
 #' @export
 mean.GPUArray <- function(x, trim = 0, na.rm = FALSE, ...) {
-  if (!holds_numbers(x) || (!missing(trim) && !identical(trim, 0))) {
+  if (!holds_values(x) || (!missing(trim) && !identical(trim, 0))) {
     return(device_or_base("mean", device_trimmed_mean, mean, x, trim, na.rm))
   }
   .Call(C_summary, x, "mean", na.rm)

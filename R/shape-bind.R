@@ -11,7 +11,7 @@ c.GPUArray <- function(...) {
 #' @noRd
 device_c <- function(..., recursive = FALSE, use.names = TRUE) {
   parts <- Filter(Negate(is.null), list(...))
-  if (!all(vapply(parts, is_operand, NA)) || !is_flag(use.names)) {
+  if (!all(vapply(parts, is_movable, NA)) || !is_flag(use.names)) {
     return(NULL)
   }
   values <- parts[[1L]]
@@ -71,7 +71,7 @@ bind <- function(along, parts) {
 #' @noRd
 device_bind <- function(name, along, parts) {
   parts <- Filter(Negate(is.null), parts)
-  if (!all(vapply(parts, is_operand, NA))) {
+  if (!all(vapply(parts, is_movable, NA))) {
     return(NULL)
   }
   across <- 3L - along

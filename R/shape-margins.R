@@ -14,7 +14,7 @@ broadcasts_itself <- function(fn) {
 #' @noRd
 device_outer <- function(X, Y, FUN, ...) {
   multiplies <- identical(FUN, "*")
-  sound <- is_operand(X) && is_operand(Y) && are_counts(c(length(X), length(Y)), 1)
+  sound <- is_movable(X) && is_movable(Y) && are_counts(c(length(X), length(Y)), 1)
   if (!sound || (multiplies && ...length() > 0L)) {
     return(NULL)
   }
@@ -59,7 +59,7 @@ margin_axes <- function(x, margin) {
 #' @param x,MARGIN,STATS,FUN,check.margin,... As for `base::sweep()`.
 #' @noRd
 device_sweep <- function(x, MARGIN, STATS, FUN, check.margin = TRUE, ...) {
-  axes <- if (has_elements(x) && is_operand(STATS)) margin_axes(x, MARGIN)
+  axes <- if (is_movable(x, 1) && is_movable(STATS)) margin_axes(x, MARGIN)
   extents <- dim(x)[axes]
   given <- dim(STATS) %||% extents
   fits <- length(STATS) == prod(extents) && identical(given[given > 1L], extents[extents > 1L])

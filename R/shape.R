@@ -15,7 +15,7 @@ device_matrix <- function(data, nrow, ncol, byrow = FALSE, dimnames = NULL) {
   size <- length(data)
   given <- list(if (!missing(nrow)) gpu_read(nrow), if (!missing(ncol)) gpu_read(ncol))
   sound <- vapply(given, is_count, NA, least = 1) | c(missing(nrow), missing(ncol))
-  if (!has_elements(data) || !is_flag(byrow) || !all(sound)) {
+  if (!is_movable(data, 1) || !is_flag(byrow) || !all(sound)) {
     return(NULL)
   }
   rows <- given[[1L]] %||% ceiling(size / (given[[2L]] %||% 1))
@@ -33,7 +33,7 @@ device_matrix <- function(data, nrow, ncol, byrow = FALSE, dimnames = NULL) {
 #' @noRd
 device_array <- function(data, dim = length(data), dimnames = NULL) {
   dim <- gpu_read(dim)
-  if (!has_elements(data) || !are_counts(dim)) {
+  if (!is_movable(data, 1) || !are_counts(dim)) {
     return(NULL)
   }
   result <- reshaped(recycled_to(data, "array", prod(dim)), dim = dim)
@@ -52,7 +52,7 @@ device_aperm <- function(a, perm, resize = TRUE, ...) {
   axes <- seq_along(extents)
   perm <- if (is.character(perm)) match(perm, names(dimnames(a))) else perm %||% rev(axes)
   valid <- are_counts(perm) && length(perm) == length(axes) && all(axes %in% perm)
-  if (!is_operand(a) || !valid || !isTRUE(resize)) {
+  if (!is_movable(a) || !valid || !isTRUE(resize)) {
     return(NULL)
   }
   values <- if (identical(as.integer(perm), 2:1)) {
@@ -66,7 +66,7 @@ device_aperm <- function(a, perm, resize = TRUE, ...) {
 #' @export
 rev.GPUArray <- function(x) {
   size <- length(x)
-  if (!holds_numbers(x) || size == 0L || length(dim(x)) == 1L) {
+  if (!holds_values(x) || size == 0L || length(dim(x)) == 1L) {
     return(NextMethod())
   }
   reshaped(strided(x, "rev", size, -1, start = size - 1), names = rev(names(x)))
@@ -87,7 +87,7 @@ device_rep <- function(x, times = 1, length.out = NA, each = 1, ...) {
   each <- gpu_read(each)
   by_length <- !identical(length.out, NA)
   sound <- is_count(each, 1) && if (by_length) is_count(length.out) else are_counts(times)
-  if (!has_elements(x) || length(dim(x)) == 1L || !sound) {
+  if (!is_movable(x, 1) || length(dim(x)) == 1L || !sound) {
     return(NULL)
   }
   size <- as.double(length(x)) * each
@@ -126,7 +126,7 @@ tail.GPUArray <- function(x, ...) {
 #' @param x,nrow,ncol,names As for `base::diag()`.
 #' @noRd
 device_diag <- function(x, nrow = length(x), ncol = nrow, names = TRUE) {
-  if (!has_elements(x) || !is_flag(names)) {
+  if (!is_movable(x, 1) || !is_flag(names)) {
     return(NULL)
   }
   if (length(dim(x)) == 2L) {

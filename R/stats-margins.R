@@ -5,7 +5,9 @@
 #' @noRd
 margin_totals <- function(name, x, skips, dims) {
   rank <- length(dim(x))
-  if (!holds_numbers(x) || !is_flag(skips) || !is_count(dims, 1) || dims >= rank) {
+  # Base R skips the missing parts of complex numbers one by one, unlike sum().
+  sound <- holds_values(x) && is_flag(skips) && !(skips && is.complex(x))
+  if (!sound || !is_count(dims, 1) || dims >= rank) {
     return(with_error_class("argument", on_host(name, get(name, baseenv()), x, skips, dims)))
   }
   removed <- if (startsWith(name, "row")) (dims + 1):rank else seq_len(dims)

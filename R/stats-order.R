@@ -208,7 +208,7 @@ diff.GPUArray <- function(x, ...) {
 #' @param x,lag,differences,... As for `diff()`.
 #' @noRd
 device_diff <- function(x, lag = 1L, differences = 1L, ...) {
-  if (!holds_numbers(x) || !is_count(lag, 1) || !is_count(differences, 1)) {
+  if (!holds_values(x) || !is_count(lag, 1) || !is_count(differences, 1)) {
     return(NULL)
   }
   size <- if (is.matrix(x)) nrow(x) else length(x)

@@ -4,16 +4,19 @@
 \alias{elementwise}
 \alias{Ops.GPUArray}
 \alias{Math.GPUArray}
+\alias{Complex.GPUArray}
 \title{Operators and mathematical functions}
 \usage{
 \method{Ops}{GPUArray}(e1, e2)
 
 \method{Math}{GPUArray}(x, ...)
+
+\method{Complex}{GPUArray}(z)
 }
 \arguments{
 \item{e1, e2}{GPUArrays or host values.}
 
-\item{x}{A GPUArray.}
+\item{x, z}{A GPUArray.}
 
 \item{...}{\code{digits} for \code{\link[=round]{round()}} and \code{\link[=signif]{signif()}}, or \code{base} for \code{\link[=log]{log()}}.}
 }
@@ -30,6 +33,13 @@ lgl, i32, f32, f64, except that \code{/}, \code{^} and most functions of i32 giv
 scalar does not widen f32. After f32 arithmetic NA may come back as NaN; \code{is.na()} holds for
 both. Integer overflow gives NA and a warning on every route.
 }
+\section{Complex numbers}{
+
+c128 is R's complex type, and c64 the same in single precision. Arithmetic, \code{==}, \code{!=}, \code{\link[=Re]{Re()}},
+\code{\link[=Im]{Im()}}, \code{\link[=Mod]{Mod()}}, \code{\link[=Arg]{Arg()}}, \code{\link[=Conj]{Conj()}}, \code{abs()}, \code{sqrt()}, \code{exp()}, \code{log()} and the \verb{is.*} tests run
+on the device. Other functions of complex numbers are left to base R, as a \code{host_read}.
+}
+
 \section{Dates and data frames}{
 
 When both operands have an operator method, R 4.2 uses neither: it warns of "incompatible

@@ -19,10 +19,11 @@ is.GPUArray(x)
 mojor_gpu_array(x, dtype = NULL, device = NULL)
 }
 \arguments{
-\item{x}{A numeric or logical vector, matrix or array, a data frame of such columns, or a
-GPUArray, which is copied. Its \code{dim}, \code{dimnames} and \code{names} are kept.}
+\item{x}{A numeric, logical or complex vector, matrix or array, a data frame of such columns,
+or a GPUArray, which is copied. Its \code{dim}, \code{dimnames} and \code{names} are kept.}
 
-\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"} or \code{"lgl"}. \code{NULL} keeps the type of \code{x}.}
+\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"}, \code{"lgl"}, \code{"c128"} or \code{"c64"}. \code{NULL} keeps the
+type of \code{x}.}
 
 \item{device}{String: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}, counting from 0. \code{NULL} is where \code{x}
 already is, or for host data the first GPU if there is one (see \code{\link[=gpu_options]{gpu_options()}}).}
@@ -31,8 +32,8 @@ already is, or for host data the first GPU if there is one (see \code{\link[=gpu
 A GPUArray. \code{is.GPUArray()} gives a logical scalar.
 }
 \description{
-A GPUArray is a double, integer or logical vector whose elements live on a GPU or, without one,
-in the memory of the CPU backend. It has value semantics, as any R vector does.
+A GPUArray is a double, integer, logical or complex vector whose elements live on a GPU or,
+without one, in the memory of the CPU backend. It has value semantics, as any R vector does.
 }
 \section{Saving}{
 

@@ -16,7 +16,7 @@ gpu_broadcast(x, shape)
 \item{x, y}{GPUArrays or host values. The result for a host value has the route \code{host_cast} or
 \code{host_broadcast}.}
 
-\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"} or \code{"lgl"}.}
+\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"}, \code{"lgl"}, \code{"c128"} or \code{"c64"}.}
 
 \item{shape}{Whole numbers: the extents of the result.}
 }
@@ -26,7 +26,11 @@ A GPUArray. \code{gpu_promote()} gives \code{list(x, y, dtype)}.
 \description{
 \code{gpu_cast()} converts the elements. A cast to i32 truncates, and gives NA for NaN and, with a
 warning, for numbers out of range. \code{gpu_promote()} casts two arrays to the wider of their dtypes,
-in the order lgl, i32, f32, f64. \code{gpu_broadcast()} repeats an array along axes of extent 1 and
+in the order lgl, i32, f32, f64, and to c64 or c128 if either is complex. A cast of complex
+numbers to a real dtype warns if it discards an imaginary part.
+}
+\details{
+\code{gpu_broadcast()} repeats an array along axes of extent 1 and
 along new leading axes: trailing axes line up, so a vector of length 3 fills the rows of a 2 x 3
 matrix.
 }

@@ -13,7 +13,7 @@ gpu_device(x)
 \item{x}{A GPUArray, or a numeric or logical host value.}
 }
 \value{
-A string. The dtype is \code{"f64"}, \code{"f32"}, \code{"i32"} or \code{"lgl"}. The device is \code{"cuda:N"},
+A string. The dtype is one of those of \code{\link[=gpu_array]{gpu_array()}}. The device is \code{"cuda:N"},
 \code{"cpu"}, or \code{"host"} for data that gpuarray does not hold.
 }
 \description{

@@ -50,7 +50,7 @@ results.
 \details{
 Sums are accumulated to twice double precision, in an order that repeats bit for bit on a given
 device. The mean and product of i32 are f64. The sum of i32 is i32: see the overflow contract in
-\code{\link[=gpu_matmul]{gpu_matmul()}}.
+\code{\link[=gpu_matmul]{gpu_matmul()}}. Complex arrays have only the sum and the mean.
 
 \code{gpu_argmin()} and \code{gpu_argmax()} count from 1 within the removed axes, take the first of a tie
 and skip NA. They give NA if there is nothing else.

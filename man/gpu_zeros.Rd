@@ -32,7 +32,7 @@ gpu_full_like(x, value, dtype = gpu_dtype(x), device = NULL)
 
 \item{n}{A whole number: the length of a vector. Give either \code{dim} or \code{n}.}
 
-\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"} or \code{"lgl"}.}
+\item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"}, \code{"lgl"}, \code{"c128"} or \code{"c64"}.}
 
 \item{device}{String: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. \code{NULL} is the default device, or for the
 \verb{_like} forms that of \code{x}.}

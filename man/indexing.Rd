@@ -23,7 +23,7 @@
 
 \item{drop}{Logical scalar: whether to drop axes of extent 1.}
 
-\item{value}{Numeric or logical values, recycled.}
+\item{value}{Numeric, logical or complex values, recycled.}
 
 \item{exact}{Logical scalar: whether a name must match in full.}
 }
@@ -34,7 +34,7 @@ A GPUArray, except that \code{[[} gives a plain R value.
 \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-} are base R's, at any rank: positive, negative, zero, NA, logical,
 character and matrix subscripts, \code{drop}, and vectors that grow. A subscript may be a GPUArray,
 and then stays on the device. Among writes to one element the last wins. Assignment widens lgl
-and i32 as R does; f32 stays f32.
+and i32 as R does, and makes an array complex if the values are; single precision stays single.
 }
 \details{
 An update costs time in proportion to the elements written, not to the array, and leaves every

@@ -51,7 +51,7 @@ static ga_dtype bound_dtype(const ga_binding *request) {
     all = ga_promote(all, part->dtype);
     arrays = ga_is_host_scalar(part) ? arrays : ga_promote(arrays, part->dtype);
   }
-  return arrays == GA_F32 ? GA_F32 : all;
+  return ga_promote_beside(arrays, all);
 }
 
 static double total_height(const ga_binding *request) {

@@ -8,6 +8,7 @@
 #include "core/router.h"
 
 #define IS_COPIED 2
+#define COMPLEX_CODE 5
 
 static void release_returned(void);
 
@@ -40,6 +41,10 @@ typedef struct {
 // The narrowest dtype that holds every value.
 static ga_status choose_dtype(const ga_dl_tensor *from, ga_dtype *dtype) {
   const int bits = from->bits;
+  if (from->lanes == 1 && from->code == COMPLEX_CODE && (bits == 64 || bits == 128)) {
+    *dtype = bits == 64 ? GA_C64 : GA_C128;
+    return GA_OK;
+  }
   const bool is_whole = (from->code == GA_SIGNED || from->code == GA_UNSIGNED) &&
                         (bits == 8 || bits == 16 || bits == 32 || bits == 64);
   const bool is_float = (from->code == GA_IEEE && (bits == 16 || bits == 32 || bits == 64)) ||
@@ -47,7 +52,7 @@ static ga_status choose_dtype(const ga_dl_tensor *from, ga_dtype *dtype) {
   if (from->lanes != 1 || !(is_whole || is_float || (from->code == GA_BOOLEAN && bits == 8))) {
     return ga_fail(GA_BAD_DTYPE,
                    "`x` has DLPack type code %d, with %d bits and %d lanes; it must be booleans, "
-                   "integers, or floats of 16 to 64 bits",
+                   "integers, floats of 16 to 64 bits, or complex numbers of 64 or 128",
                    from->code, bits, from->lanes);
   }
   const bool is_wide = bits == 64 || (bits == 32 && from->code == GA_UNSIGNED);
@@ -55,9 +60,23 @@ static ga_status choose_dtype(const ga_dl_tensor *from, ga_dtype *dtype) {
   return GA_OK;
 }
 
+// A complex tensor as one of floats, with the two parts along a new first axis.
+static void separate_parts(ga_tensor *tensor) {
+  for (int32_t axis = tensor->rank; axis > 0; axis--) {
+    tensor->extents[axis] = tensor->extents[axis - 1];
+    tensor->strides[axis] = 2 * tensor->strides[axis - 1];
+  }
+  tensor->extents[0] = 2;
+  tensor->strides[0] = 1;
+  tensor->rank++;
+  tensor->coding = GA_IEEE;
+  tensor->bits /= 2;
+}
+
 static ga_status describe(const ga_dl_tensor *from, importing *work) {
-  if (from->rank < 0 || from->rank > GA_TENSOR_AXES) {
-    return ga_fail(GA_PAST_LIMIT, "`x` has %d axes; the limit is %d", from->rank, GA_TENSOR_AXES);
+  const int most_axes = GA_TENSOR_AXES - ga_is_complex(work->dtype);
+  if (from->rank < 0 || from->rank > most_axes) {
+    return ga_fail(GA_PAST_LIMIT, "`x` has %d axes; the limit is %d", from->rank, most_axes);
   }
   ga_tensor *tensor = &work->tensor;
   *tensor = (ga_tensor){.data = (const void *)((uintptr_t)from->data + from->byte_offset),
@@ -78,7 +97,10 @@ static ga_status describe(const ga_dl_tensor *from, importing *work) {
     GA_TRY(ga_check_length(length));
   }
   work->length = (int64_t)length;
-  if (length > 0 && (!from->data || (uintptr_t)tensor->data % (from->bits / 8) != 0)) {
+  if (ga_is_complex(work->dtype)) {
+    separate_parts(tensor);
+  }
+  if (length > 0 && (!from->data || (uintptr_t)tensor->data % (tensor->bits / 8) != 0)) {
     return ga_fail(GA_BAD_ARGUMENT, "the elements of `x` are absent, or not aligned to their size");
   }
   return GA_OK;
@@ -108,7 +130,8 @@ static ga_status import_task(ga_job *job, void *argument) {
     const ga_view turned = {(void *)work->tensor.data, work->dtype, work->length};
     return backend->transpose(job, work->tensor.extents[1], turned, result);
   }
-  GA_TRY(backend->unpack(job, &work->tensor, result));
+  GA_TRY(backend->unpack(job, &work->tensor,
+                         ga_is_complex(result.dtype) ? ga_parts_of(result) : result));
   if (job->flags & GA_FLAG_OVERFLOW) {
     return ga_fail(GA_PAST_LIMIT, "`x` has an integer past 2^53, which no R number holds exactly");
   }
@@ -190,6 +213,7 @@ static ga_status copy_task(ga_job *job, void *source) {
 
 static void fill_export(exported *out, const int64_t *extents, int rank) {
   const ga_buffer *buffer = out->buffer;
+  const uint8_t real_code = ga_is_float(buffer->view.dtype) ? GA_IEEE : GA_SIGNED;
   int64_t stride = 1;
   for (int axis = 0; axis < rank; axis++) {
     out->axes[axis] = extents[axis];
@@ -200,7 +224,7 @@ static void fill_export(exported *out, const int64_t *extents, int rank) {
                                .device_type = ga_is_cpu(buffer->device) ? GA_DL_CPU : GA_DL_CUDA,
                                .device_id = buffer->device->ordinal,
                                .rank = rank,
-                               .code = ga_is_float(buffer->view.dtype) ? GA_IEEE : GA_SIGNED,
+                               .code = ga_is_complex(buffer->view.dtype) ? COMPLEX_CODE : real_code,
                                .bits = (uint8_t)(8 * ga_dtype_size(buffer->view.dtype)),
                                .lanes = 1,
                                .shape = out->axes,

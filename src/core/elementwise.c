@@ -98,7 +98,7 @@ static ga_status create_task(ga_job *job, void *argument) {
   if (plan->draws && plan->length > 0) {
     return job->device->backend->random(job, plan->draws, result);
   }
-  return ga_job_fill(job, plan->value, result);
+  return ga_job_fill_complex(job, plan->value, result);
 }
 
 ga_status ga_create(const ga_creation *plan, ga_array *result) {

@@ -40,7 +40,7 @@ typedef struct {
   int64_t length;
   ga_device *device; // null for that of `beside`, or failing that, the default
   ga_array *beside;
-  double value;
+  ga_c128 value;
   const ga_random *draws; // null to fill with `value`
 } ga_creation;
 

@@ -10,8 +10,9 @@ static ga_status stage(ga_job *job, const ga_operand *operand, ga_view *view) {
 static ga_status add_input(ga_job *job, const ga_operand *operand, const ga_selection *layout,
                            ga_program *program, int *node) {
   if (ga_is_host_scalar(operand)) {
-    const double value = operand->host ? ga_load(operand->host, operand->dtype, 0) : 0;
-    *node = ga_program_constant(program, value, operand->dtype);
+    const ga_c128 value =
+        operand->host ? ga_load_any(operand->host, operand->dtype) : ga_complex(0, 0);
+    *node = ga_program_complex_constant(program, value, operand->dtype);
     return GA_OK;
   }
   ga_view view;

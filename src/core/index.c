@@ -61,7 +61,7 @@ static ga_status assign_task(ga_job *job, void *argument) {
   GA_TRY(check_values(request, &selected));
   job->route.family = selected.ranges && ga_is_cpu(job->device) ? "slice_assign" : "scatter";
 
-  const ga_dtype dtype = x->dtype == GA_F32 ? GA_F32 : ga_promote(x->dtype, given->dtype);
+  const ga_dtype dtype = ga_promote_beside(x->dtype, ga_promote(x->dtype, given->dtype));
   const int64_t length = request->subscripts.count == 1 ? selected.reach : x->length;
   ga_view result;
   if (selected.count == 0) {

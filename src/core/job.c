@@ -136,14 +136,18 @@ ga_status ga_job_cast(ga_job *job, ga_view from, ga_view to) {
   return cast_on(job, job->device, from, to);
 }
 
-ga_status ga_job_fill(ga_job *job, double value, ga_view to) {
+ga_status ga_job_fill_complex(ga_job *job, ga_c128 value, ga_view to) {
   if (to.length == 0) {
     return GA_OK;
   }
   ga_program program;
   ga_program_start(&program);
-  ga_program_constant(&program, value, to.dtype);
+  ga_program_complex_constant(&program, value, to.dtype);
   return job->device->backend->map(job, &program, to);
+}
+
+ga_status ga_job_fill(ga_job *job, double value, ga_view to) {
+  return ga_job_fill_complex(job, ga_is_na(value) ? GA_NA_C128 : ga_complex(value, 0), to);
 }
 
 // ---- Movement between devices ----
@@ -244,5 +248,5 @@ ga_status ga_job_stage_values(ga_job *job, const ga_operand *values, ga_dtype dt
     return ga_job_stage_as(job, values, dtype, view);
   }
   GA_TRY(ga_job_temporary(job, dtype, 1, view));
-  return ga_job_fill(job, ga_load(values->host, values->dtype, 0), *view);
+  return ga_job_fill_complex(job, ga_load_any(values->host, values->dtype), *view);
 }

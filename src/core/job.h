@@ -90,5 +90,6 @@ ga_status ga_job_download(ga_job *job, const ga_operand *operand, ga_view host);
 // Both views are on the job's device. A shorter `from` is recycled.
 ga_status ga_job_cast(ga_job *job, ga_view from, ga_view to);
 ga_status ga_job_fill(ga_job *job, double value, ga_view to);
+ga_status ga_job_fill_complex(ga_job *job, ga_c128 value, ga_view to);
 
 #endif

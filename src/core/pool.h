@@ -15,6 +15,11 @@ typedef struct {
   int64_t length;
 } ga_view;
 
+// Complex elements as twice as many real ones.
+static inline ga_view ga_parts_of(ga_view z) {
+  return (ga_view){z.data, ga_part_dtype(z.dtype), 2 * z.length};
+}
+
 typedef struct ga_buffer {
   ga_view view;
   ga_device *device;

@@ -85,7 +85,15 @@
   X(to_lgl, "to_lgl", 1, "cast", GA_TAKES_NUMBER)                                                  \
   X(to_i32, "to_i32", 1, "cast", GA_TAKES_NUMBER)                                                  \
   X(to_f32, "to_f32", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_f64, "to_f64", 1, "cast", GA_TAKES_NUMBER)
+  X(to_f64, "to_f64", 1, "cast", GA_TAKES_NUMBER)                                                  \
+  X(to_c64, "to_c64", 1, "cast", GA_TAKES_NUMBER)                                                  \
+  X(to_c128, "to_c128", 1, "cast", GA_TAKES_NUMBER)                                                \
+  X(check_real, "check_real", 1, "cast", GA_TAKES_COMPLEX)                                         \
+  X(spread_missing, "spread_missing", 1, "math", GA_TAKES_COMPLEX)                                 \
+  X(real, "Re", 1, "math", GA_TAKES_COMPLEX)                                                       \
+  X(imaginary, "Im", 1, "math", GA_TAKES_COMPLEX)                                                  \
+  X(argument, "Arg", 1, "math", GA_TAKES_COMPLEX)                                                  \
+  X(conjugate, "Conj", 1, "math", GA_TAKES_COMPLEX)
 
 #define GA_IN_BOTH_FLOATS(X, op, arity, flag, cost)                                                \
   X(op, f64, f64, arity, flag, cost)                                                               \
@@ -109,7 +117,7 @@
 // X(op, operand dtype, result dtype, operands, flag, cost) for each rule ga_<op>_<operand dtype>.
 // The flag is raised where the result is missing and no operand is. The cost is in additions, on
 // the CPU. An op with no f32 rule works in f64 and rounds.
-#define GA_PRIMITIVES(X)                                                                           \
+#define GA_REAL_PRIMITIVES(X)                                                                      \
   GA_IN_BOTH_FLOATS(X, add, 2, GA_FLAG_NONE, 1)                                                    \
   GA_IN_BOTH_FLOATS(X, subtract, 2, GA_FLAG_NONE, 1)                                               \
   GA_IN_BOTH_FLOATS(X, multiply, 2, GA_FLAG_NONE, 1)                                               \
@@ -197,6 +205,38 @@
   X(to_lgl, f64, lgl, 1, GA_FLAG_NONE, 1)                                                          \
   X(to_lgl, f32, lgl, 1, GA_FLAG_NONE, 1)                                                          \
   X(to_lgl, i32, lgl, 1, GA_FLAG_NONE, 1)
+
+// c64 works in c128 and rounds. An op with no row here is left to base R for complex numbers.
+#define GA_COMPLEX_PRIMITIVES(X)                                                                   \
+  X(add, c128, c128, 2, GA_FLAG_NONE, 1)                                                           \
+  X(subtract, c128, c128, 2, GA_FLAG_NONE, 1)                                                      \
+  X(multiply, c128, c128, 2, GA_FLAG_NONE, 4)                                                      \
+  X(divide, c128, c128, 2, GA_FLAG_NONE, 16)                                                       \
+  X(power, c128, c128, 2, GA_FLAG_NONE, 64)                                                        \
+  X(negate, c128, c128, 1, GA_FLAG_NONE, 1)                                                        \
+  X(conjugate, c128, c128, 1, GA_FLAG_NONE, 1)                                                     \
+  X(spread_missing, c128, c128, 1, GA_FLAG_NONE, 1)                                                \
+  X(sqrt, c128, c128, 1, GA_FLAG_NONE, 16)                                                         \
+  X(exp, c128, c128, 1, GA_FLAG_NAN, 64)                                                           \
+  X(log, c128, c128, 1, GA_FLAG_NONE, 64)                                                          \
+  X(real, c128, f64, 1, GA_FLAG_NONE, 1)                                                           \
+  X(imaginary, c128, f64, 1, GA_FLAG_NONE, 1)                                                      \
+  X(abs, c128, f64, 1, GA_FLAG_NONE, 6)                                                            \
+  X(argument, c128, f64, 1, GA_FLAG_NONE, 32)                                                      \
+  X(equal, c128, lgl, 2, GA_FLAG_NONE, 2)                                                          \
+  X(not_equal, c128, lgl, 2, GA_FLAG_NONE, 2)                                                      \
+  X(is_missing, c128, lgl, 1, GA_FLAG_NONE, 1)                                                     \
+  X(is_nan, c128, lgl, 1, GA_FLAG_NONE, 1)                                                         \
+  X(is_finite, c128, lgl, 1, GA_FLAG_NONE, 1)                                                      \
+  X(is_infinite, c128, lgl, 1, GA_FLAG_NONE, 1)                                                    \
+  X(to_lgl, c128, lgl, 1, GA_FLAG_NONE, 1)                                                         \
+  X(to_f64, c128, f64, 1, GA_FLAG_NONE, 1)                                                         \
+  X(to_c64, c128, c64, 1, GA_FLAG_NONE, 1)                                                         \
+  X(check_real, c128, f64, 1, GA_FLAG_IMAGINARY, 1)                                                \
+  X(to_c128, c64, c128, 1, GA_FLAG_NONE, 1)                                                        \
+  X(to_c128, f64, c128, 1, GA_FLAG_NONE, 1)
+
+#define GA_PRIMITIVES(X) GA_REAL_PRIMITIVES(X) GA_COMPLEX_PRIMITIVES(X)
 
 // clang-format on
 

@@ -4,6 +4,7 @@
 
 #include "core/pool.h"
 #include "core/primitives.h"
+#include "shared/complex.h"
 #include "shared/selection.h"
 
 #define GA_MAX_NODES 512
@@ -19,6 +20,7 @@ typedef enum {
   GA_TAKES_NUMBER,
   GA_TAKES_FLOAT,
   GA_TAKES_LOGICAL,
+  GA_TAKES_COMPLEX,
   GA_TAKES_TEST // a logical, then operands of any one dtype
 } ga_op_typing;
 
@@ -62,6 +64,8 @@ typedef union {
   double f64;
   float f32;
   int32_t i32;
+  ga_c64 c64;
+  _Alignas(16) ga_c128 c128; // as a kernel's parameter is
 } ga_scalar;
 
 typedef struct {
@@ -86,6 +90,8 @@ typedef struct {
 // GA_OP_COUNT if there is none.
 ga_op ga_find_op(const char *name, int arity);
 
+bool ga_op_takes_complex(ga_op op);
+
 static inline ga_dtype ga_program_dtype(const ga_program *program) {
   return program->nodes[program->count - 1].dtype;
 }
@@ -104,6 +110,7 @@ void ga_program_start(ga_program *program);
 int ga_program_add(ga_program *program, ga_node node);
 int ga_program_input(ga_program *program, ga_view view, const ga_selection *layout);
 int ga_program_constant(ga_program *program, double value, ga_dtype dtype);
+int ga_program_complex_constant(ga_program *program, ga_c128 value, ga_dtype dtype);
 int ga_program_cast(ga_program *program, int node, ga_dtype dtype);
 
 // Promotes the operands, as many as the op takes, as R does.

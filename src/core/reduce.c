@@ -31,7 +31,7 @@ static ga_dtype result_dtype(ga_reducer reducer, ga_dtype dtype, int64_t length)
     return GA_LGL;
   case GA_MEAN:
   case GA_PROD:
-    return ga_is_float(dtype) ? dtype : GA_F64;
+    return dtype > GA_I32 ? dtype : GA_F64;
   case GA_SUM:
     return dtype == GA_LGL ? ga_position_dtype(length) : dtype;
   default:
@@ -99,10 +99,32 @@ static ga_status fill_empty(ga_job *job, const ga_reduction *plan, ga_view resul
   return ga_job_fill(job, ga_load(&value, result.dtype, 0), result);
 }
 
+static ga_status spread_missing(ga_job *job, ga_view *x) {
+  ga_program program;
+  ga_program_start(&program);
+  const int operands[GA_MAX_ARITY] = {ga_program_input(&program, *x, NULL)};
+  ga_program_apply(&program, GA_OP_spread_missing, operands, GA_NO_NODE);
+  GA_TRY(ga_job_temporary(job, x->dtype, x->length, x));
+  return job->device->backend->map(job, &program, *x);
+}
+
+// The two parts are one more axis that is kept.
+static ga_status reduce_parts(ga_job *job, ga_reduction plan, ga_view x, ga_view result) {
+  if (plan.skip_missing) {
+    GA_TRY(spread_missing(job, &x));
+  }
+  plan.inner *= 2;
+  plan.result_dtype = ga_part_dtype(result.dtype);
+  return job->device->backend->reduce(job, &plan, ga_parts_of(x), ga_parts_of(result));
+}
+
 static ga_status reduce_into(ga_job *job, const ga_reducing *request, const ga_reduction *plan,
                              bool adjacent, ga_view result) {
   if (result.length == 0) {
     return GA_OK;
+  }
+  if (plan->length == 0 && ga_is_complex(result.dtype)) {
+    return ga_job_fill(job, plan->reducer == GA_MEAN ? GA_NAN : 0, ga_parts_of(result));
   }
   if (plan->length == 0) {
     return fill_empty(job, plan, result);
@@ -121,7 +143,8 @@ static ga_status reduce_into(ga_job *job, const ga_reducing *request, const ga_r
   if (!adjacent) {
     GA_TRY(move_removed_axes_last(job, request, &x));
   }
-  return job->device->backend->reduce(job, plan, x, result);
+  return ga_is_complex(dtype) ? reduce_parts(job, *plan, x, result)
+                              : job->device->backend->reduce(job, plan, x, result);
 }
 
 static ga_status reduce_task(ga_job *job, void *argument) {
@@ -135,12 +158,13 @@ static ga_status reduce_task(ga_job *job, void *argument) {
   const bool adjacent = fold_axes(request, &plan);
   if (request->answer) {
     ga_buffer *buffer = NULL;
-    GA_TRY(ga_job_allocate(job, GA_F64, 1, &buffer));
+    const ga_dtype dtype = ga_promote(request->source.dtype, GA_F64);
+    GA_TRY(ga_job_allocate(job, dtype, 1, &buffer));
     GA_TRY(reduce_into(job, request, &plan, adjacent, buffer->view));
     const ga_operand answer = ga_buffer_operand(buffer);
-    return ga_job_download(job, &answer, (ga_view){request->answer, GA_F64, 1});
+    return ga_job_download(job, &answer, (ga_view){request->answer, dtype, 1});
   }
-  if (!request->to_float || ga_is_float(request->source.dtype)) {
+  if (!request->to_float || request->source.dtype > GA_I32) {
     plan.result_dtype = result_dtype(plan.reducer, request->source.dtype, plan.length);
   }
   ga_view result;
@@ -149,6 +173,13 @@ static ga_status reduce_task(ga_job *job, void *argument) {
 }
 
 ga_status ga_reduce(ga_reducing *request, ga_array *result, uint32_t *flags) {
+  if (ga_is_complex(request->source.dtype) && request->reducer != GA_SUM &&
+      request->reducer != GA_MEAN) {
+    return ga_fail(GA_BAD_DTYPE,
+                   "`x` is complex, which has only the reductions sum and mean; for %s, give "
+                   "Mod(x), Re(x) or Im(x)",
+                   names[request->reducer]);
+  }
   // Only an empty array can have extents whose product is too large.
   double nonempty_length = 1;
   for (int a = 0; request->removed && a < request->shape.rank; a++) {

@@ -13,8 +13,8 @@ typedef struct {
   ga_shape shape;
   const int *removed; // whether each axis of `shape` goes; null for all
   bool skip_missing;
-  bool to_float;  // whether integers and logicals give f64
-  double *answer; // if not null, the one result is written here, in f64, and no array is made
+  bool to_float;   // whether integers and logicals give f64
+  ga_c128 *answer; // if not null, gets the one result in place of an array; a real one as `re`
 } ga_reducing;
 
 // Fails for a name that is no reducer's.

@@ -2,6 +2,8 @@
 #ifndef GA_CPU_CPU_H
 #define GA_CPU_CPU_H
 
+#include <string.h>
+
 #include "config.h"
 #include "core/backend.h"
 
@@ -21,8 +23,11 @@
 typedef uint64_t ga_bits64 __attribute__((may_alias));
 typedef uint32_t ga_bits32 __attribute__((may_alias));
 
-GA_SPECIALISED void ga_move(void *to, int64_t i, const void *from, int64_t j, bool wide) {
-  if (wide) {
+// `size` is an element's, in bytes, and a constant.
+GA_SPECIALISED void ga_move(void *to, int64_t i, const void *from, int64_t j, size_t size) {
+  if (size == 16) {
+    memcpy((ga_c128 *)to + i, (const ga_c128 *)from + j, size);
+  } else if (size == 8) {
     ((ga_bits64 *)to)[i] = ((const ga_bits64 *)from)[j];
   } else {
     ((ga_bits32 *)to)[i] = ((const ga_bits32 *)from)[j];

@@ -68,53 +68,53 @@ static int64_t cost_of(const ga_selection *selection) {
 // ---- Gather ----
 
 GA_SPECIALISED void gather_indexed(ga_axis axis, ga_dtype index_dtype, run r, const void *x,
-                                   const ga_scalar *na, void *restrict to, bool wide) {
-  const int64_t size = wide ? sizeof(ga_bits64) : sizeof(ga_bits32);
+                                   const ga_scalar *na, void *restrict to, size_t size) {
   for (int64_t k = 0; k < r.count; k++) {
     if (k + PREFETCH_DISTANCE < r.count) {
       const int64_t ahead =
           ga_position(axis.index, index_dtype, axis.extent, r.from + k + PREFETCH_DISTANCE);
-      __builtin_prefetch((const char *)x + (r.offset + ga_larger(ahead, 0) * axis.stride) * size);
+      __builtin_prefetch((const char *)x +
+                         (r.offset + ga_larger(ahead, 0) * axis.stride) * (int64_t)size);
     }
     const int64_t step = ga_position(axis.index, index_dtype, axis.extent, r.from + k);
     if (step == GA_NOWHERE) {
-      ga_move(to, k, na, 0, wide);
+      ga_move(to, k, na, 0, size);
     } else {
-      ga_move(to, k, x, r.offset + step * axis.stride, wide);
+      ga_move(to, k, x, r.offset + step * axis.stride, size);
     }
   }
 }
 
 GA_SPECIALISED void repeat(void *restrict to, const void *x, int64_t offset, int64_t count,
-                           bool wide) {
+                           size_t size) {
 #pragma omp simd
   for (int64_t k = 0; k < count; k++) {
-    ga_move(to, k, x, offset, wide);
+    ga_move(to, k, x, offset, size);
   }
 }
 
 GA_SPECIALISED void gather_runs(const ga_selection *selection, ga_dtype dtype, const void *x,
-                                int64_t begin, int64_t count, void *restrict to, bool wide) {
+                                int64_t begin, int64_t count, void *restrict to, size_t size) {
   ga_scalar na;
-  ga_store(&na, dtype, 0, GA_NA_F64);
+  ga_store_any(&na, dtype, GA_NA_C128);
   walk w = start_walk(selection, begin);
   const int64_t stride = w.first.stride;
   for (int64_t done = 0; done < count;) {
     const run r = next_run(&w, count - done);
     void *out = ga_element(to, dtype, done);
     if (r.offset == GA_NOWHERE) {
-      repeat(out, &na, 0, r.count, wide);
+      repeat(out, &na, 0, r.count, size);
     } else if (w.first.index && w.first.index_dtype == GA_F64) {
-      gather_indexed(w.first, GA_F64, r, x, &na, out, wide);
+      gather_indexed(w.first, GA_F64, r, x, &na, out, size);
     } else if (w.first.index) {
-      gather_indexed(w.first, GA_I32, r, x, &na, out, wide);
+      gather_indexed(w.first, GA_I32, r, x, &na, out, size);
     } else if (stride == 0) {
-      repeat(out, x, r.offset, r.count, wide);
+      repeat(out, x, r.offset, r.count, size);
     } else if (stride == 1 && r.count >= LONG_RUN) {
       memcpy(out, ga_element(x, dtype, r.offset + r.from), ga_bytes(dtype, r.count));
     } else {
       for (int64_t k = 0; k < r.count; k++) {
-        ga_move(out, k, x, r.offset + (r.from + k) * stride, wide);
+        ga_move(out, k, x, r.offset + (r.from + k) * stride, size);
       }
     }
     done += r.count;
@@ -123,10 +123,12 @@ GA_SPECIALISED void gather_runs(const ga_selection *selection, ga_dtype dtype, c
 
 GA_SIMD static void gather_any(const ga_selection *selection, ga_dtype dtype, const void *x,
                                int64_t begin, int64_t count, void *to) {
-  if (dtype == GA_F64) {
-    gather_runs(selection, GA_F64, x, begin, count, to, true);
+  if (dtype == GA_C128) {
+    gather_runs(selection, GA_C128, x, begin, count, to, 16);
+  } else if (ga_dtype_size(dtype) == 8) {
+    gather_runs(selection, dtype, x, begin, count, to, 8);
   } else {
-    gather_runs(selection, dtype, x, begin, count, to, false);
+    gather_runs(selection, dtype, x, begin, count, to, 4);
   }
 }
 
@@ -158,11 +160,11 @@ ga_status ga_cpu_gather(ga_job *job, const ga_selection *selection, ga_view x, g
 // ---- Scatter ----
 
 GA_SPECIALISED void scatter_run(const ga_axis *axis, run r, ga_view values, int64_t value, void *x,
-                                bool wide) {
+                                size_t size) {
   if (!axis->index && axis->stride == 1 && r.count >= LONG_RUN) {
     void *to = ga_element(x, values.dtype, r.offset + r.from);
     if (values.length == 1) {
-      repeat(to, values.data, 0, r.count, wide);
+      repeat(to, values.data, 0, r.count, size);
       return;
     }
     if (value + r.count <= values.length) {
@@ -173,7 +175,7 @@ GA_SPECIALISED void scatter_run(const ga_axis *axis, run r, ga_view values, int6
   for (int64_t k = 0; k < r.count; k++) {
     const int64_t step = step_of(axis, r.from + k);
     if (step != GA_NOWHERE) {
-      ga_move(x, r.offset + step * axis->stride, values.data, value, wide);
+      ga_move(x, r.offset + step * axis->stride, values.data, value, size);
     }
     value = value + 1 == values.length ? 0 : value + 1;
   }
@@ -185,10 +187,13 @@ GA_SIMD static uint32_t scatter_range(const void *argument, int64_t begin, int64
   for (int64_t done = begin; done < end;) {
     const run r = next_run(&w, end - done);
     const int64_t value = done < work->listed.length ? done : done % work->listed.length;
-    if (r.offset != GA_NOWHERE && work->x.dtype == GA_F64) {
-      scatter_run(&w.first, r, work->listed, value, work->x.data, true);
-    } else if (r.offset != GA_NOWHERE) {
-      scatter_run(&w.first, r, work->listed, value, work->x.data, false);
+    const size_t size = r.offset == GA_NOWHERE ? 0 : ga_dtype_size(work->x.dtype);
+    if (size == 16) {
+      scatter_run(&w.first, r, work->listed, value, work->x.data, 16);
+    } else if (size == 8) {
+      scatter_run(&w.first, r, work->listed, value, work->x.data, 8);
+    } else if (size == 4) {
+      scatter_run(&w.first, r, work->listed, value, work->x.data, 4);
     }
     done += r.count;
   }

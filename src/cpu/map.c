@@ -11,12 +11,9 @@
 #define REDUCED_PART 8192
 
 typedef struct {
-  _Alignas(64) unsigned char bytes[TILE * sizeof(double)];
-} tile;
-
-typedef struct {
   const ga_program *program;
   int tile_count;
+  size_t tile_bytes;
   int64_t cost;
   int streamed[MOST_PREFETCHED]; // inputs to prefetch
   int streamed_count;
@@ -88,9 +85,11 @@ static void make_schedule(const ga_program *program, int64_t length, schedule *p
   plan->program = program;
   double cost = 1;
   double trips = 1;
+  plan->tile_bytes = ga_bytes(GA_F64, TILE);
   for (int n = 0; n < program->count; n++) {
     const ga_node *node = &program->nodes[n];
     plan->uniform[n] = is_uniform(plan, node);
+    plan->tile_bytes = node->dtype == GA_C128 ? ga_bytes(GA_C128, TILE) : plan->tile_bytes;
     cost += trips * (node->kind == GA_LOOKUP ? 4 : ga_primitives[node->primitive].cost);
     if (node->kind == GA_LOOP) {
       trips *= (double)node->count;
@@ -219,7 +218,7 @@ static uint32_t run_program(const schedule *plan, int64_t begin, int64_t end, vo
   const ga_node *nodes = plan->program->nodes;
   const int last = plan->program->count - 1;
   const ga_dtype dtype = nodes[last].dtype;
-  tile tiles[plan->tile_count];
+  _Alignas(64) unsigned char tiles[plan->tile_count][plan->tile_bytes];
   const void *values[last + 1];
   int64_t trips[last + 1];
   memset(values, 0, sizeof values);
@@ -236,7 +235,7 @@ static uint32_t run_program(const schedule *plan, int64_t begin, int64_t end, vo
         n = trips[loop] > 0 ? loop : n;
       } else if (!values[n] || !plan->uniform[n]) {
         const bool direct = n == last && !streams && !plan->uniform[n];
-        flags |= evaluate(nodes, n, values, direct ? out : &tiles[plan->tile_of[n]], start, count);
+        flags |= evaluate(nodes, n, values, direct ? out : tiles[plan->tile_of[n]], start, count);
       }
     }
     if (streams) {

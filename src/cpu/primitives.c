@@ -2,6 +2,7 @@
 #include "cpu/map.h"
 #include "shared/casts.h"
 #include "shared/choices.h"
+#include "shared/complex.h"
 #include "shared/distributions.h"
 #include "shared/functions.h"
 #include "shared/operators.h"
@@ -24,10 +25,10 @@
 #define ANY_3(test) (test(a[i]) | test(b[i]) | test(c[i]))
 
 // clang-format off
-#define DEFINE_LOOP(op, operand, result, arity, flag, cost)                                        \
-  GA_SIMD CONTRACTED static uint32_t loop_##op##_##operand(void *restrict to,                      \
-                                                           const void *const *operands,            \
-                                                           int count) {                            \
+#define DEFINE_LOOP(attributes, op, operand, result, arity, flag, cost)                            \
+  attributes static uint32_t loop_##op##_##operand(void *restrict to,                              \
+                                                   const void *const *operands,                    \
+                                                   int count) {                                    \
     ga_##result *restrict out = to;                                                                \
     const ga_##operand *a = operands[0];                                                           \
     __attribute__((unused)) const ga_##operand *b = operands[1];                                   \
@@ -44,7 +45,12 @@
   }
 // clang-format on
 
-GA_PRIMITIVES(DEFINE_LOOP)
+#define DEFINE_REAL_LOOP(...) DEFINE_LOOP(GA_SIMD CONTRACTED, __VA_ARGS__)
+GA_REAL_PRIMITIVES(DEFINE_REAL_LOOP)
+
+// With no fused multiply-add to be had, z * Conj(z) is exactly real, as it is in R.
+#define DEFINE_COMPLEX_LOOP(...) DEFINE_LOOP(, __VA_ARGS__)
+GA_COMPLEX_PRIMITIVES(DEFINE_COMPLEX_LOOP)
 
 #define LOOP_ROW(op, operand, result, arity, flag, cost)                                           \
   [GA_PRIMITIVE_##op##_##operand] = loop_##op##_##operand,

@@ -20,19 +20,19 @@ typedef struct {
 
 // Writes the transpose of `height` x `width` elements to `to`, whose columns are `leading` apart.
 GA_SPECIALISED void turn(const void *from, int64_t rows, int64_t height, int64_t width,
-                         void *restrict to, int64_t leading, bool wide) {
+                         void *restrict to, int64_t leading, size_t size) {
   int64_t j = 0;
   for (; j + BAND <= width; j += BAND) {
     for (int64_t i = 0; i < height; i++) {
 #pragma GCC unroll 8
       for (int b = 0; b < BAND; b++) {
-        ga_move(to, j + b + leading * i, from, i + rows * (j + b), wide);
+        ga_move(to, j + b + leading * i, from, i + rows * (j + b), size);
       }
     }
   }
   for (; j < width; j++) {
     for (int64_t i = 0; i < height; i++) {
-      ga_move(to, j + leading * i, from, i + rows * j, wide);
+      ga_move(to, j + leading * i, from, i + rows * j, size);
     }
   }
 }
@@ -43,14 +43,16 @@ GA_SPECIALISED void transpose_block(const transposing *work, int64_t row, int64_
   const int64_t width = ga_smaller(work->block_columns, work->columns - column);
   const void *from = ga_element(work->x.data, dtype, row + work->rows * column);
   void *to = ga_element(work->result.data, dtype, column + work->columns * row);
-  if (width < BLOCK / 2 || height < BLOCK / 2 || !ga_cpu_should_stream(work->result)) {
-    turn(from, work->rows, height, width, to, work->columns, dtype == GA_F64);
+  const size_t size = ga_dtype_size(dtype);
+  const bool fills_block = width >= BLOCK / 2 && height >= BLOCK / 2;
+  if (size > sizeof(ga_bits64) || !fills_block || !ga_cpu_should_stream(work->result)) {
+    turn(from, work->rows, height, width, to, work->columns, size);
     return;
   }
   // Padding keeps the columns of the block out of each other's cache sets.
   const int64_t leading = BLOCK + BAND;
   _Alignas(64) ga_bits64 turned[BLOCK * (BLOCK + BAND)];
-  turn(from, work->rows, height, width, turned, leading, dtype == GA_F64);
+  turn(from, work->rows, height, width, turned, leading, size);
   for (int64_t i = 0; i < height; i++) {
     ga_cpu_stream(ga_element(to, dtype, work->columns * i), ga_element(turned, dtype, leading * i),
                   ga_bytes(dtype, width));
@@ -64,7 +66,9 @@ GA_SIMD static uint32_t transpose_blocks(const void *argument, int64_t begin, in
   for (int64_t block = begin; block < end; block++) {
     const int64_t row = block % down * work->block_rows;
     const int64_t column = block / down * work->block_columns;
-    if (work->x.dtype == GA_F64) {
+    if (work->x.dtype == GA_C128) {
+      transpose_block(work, row, column, GA_C128);
+    } else if (ga_dtype_size(work->x.dtype) == sizeof(double)) {
       transpose_block(work, row, column, GA_F64);
     } else {
       transpose_block(work, row, column, GA_I32);

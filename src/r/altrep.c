@@ -1,5 +1,5 @@
-// The ALTREP classes that make a GPUArray a real double, integer or logical vector. `data1` is the
-// external pointer to its handle, and `data2` its mirror or NULL.
+// The ALTREP classes that make a GPUArray a real double, integer, logical or complex vector.
+// `data1` is the external pointer to its handle, and `data2` its mirror or NULL.
 #include <string.h>
 
 #include "core/trace.h"
@@ -11,17 +11,21 @@
 static R_altrep_class_t real_class;
 static R_altrep_class_t integer_class;
 static R_altrep_class_t logical_class;
+static R_altrep_class_t complex_class;
 
 SEXP ga_r_vector(SEXP blank) {
   ga_r_adopt(blank);
   const ga_dtype dtype = ga_r_blank_array(blank)->dtype;
+  if (ga_is_complex(dtype)) {
+    return R_new_altrep(complex_class, blank, R_NilValue);
+  }
   const R_altrep_class_t whole = dtype == GA_I32 ? integer_class : logical_class;
   return R_new_altrep(ga_is_float(dtype) ? real_class : whole, blank, R_NilValue);
 }
 
 static bool is_ours(SEXP x) {
   return R_altrep_inherits(x, real_class) || R_altrep_inherits(x, integer_class) ||
-         R_altrep_inherits(x, logical_class);
+         R_altrep_inherits(x, logical_class) || R_altrep_inherits(x, complex_class);
 }
 
 // To set an attribute on a shared vector, R wraps it in an ALTREP of its own: the vector in
@@ -94,6 +98,10 @@ static int whole_element(SEXP x, R_xlen_t i) {
   return ((const int *)readable(x))[i];
 }
 
+static Rcomplex complex_element(SEXP x, R_xlen_t i) {
+  return ((const Rcomplex *)readable(x))[i];
+}
+
 static R_xlen_t copy_region(SEXP x, R_xlen_t start, R_xlen_t wanted, void *to, size_t size) {
   const R_xlen_t count = ga_larger(ga_smaller(wanted, length_of(x) - start), 0);
   if (count > 0) {
@@ -107,6 +115,10 @@ static R_xlen_t real_region(SEXP x, R_xlen_t start, R_xlen_t wanted, double *to)
 }
 
 static R_xlen_t whole_region(SEXP x, R_xlen_t start, R_xlen_t wanted, int *to) {
+  return copy_region(x, start, wanted, to, sizeof *to);
+}
+
+static R_xlen_t complex_region(SEXP x, R_xlen_t start, R_xlen_t wanted, Rcomplex *to) {
   return copy_region(x, start, wanted, to, sizeof *to);
 }
 
@@ -134,4 +146,9 @@ void ga_r_register_classes(DllInfo *dll) {
   set_common_methods(logical_class);
   R_set_altlogical_Elt_method(logical_class, whole_element);
   R_set_altlogical_Get_region_method(logical_class, whole_region);
+
+  complex_class = R_make_altcomplex_class("gpuarray_complex", "gpuarray", dll);
+  set_common_methods(complex_class);
+  R_set_altcomplex_Elt_method(complex_class, complex_element);
+  R_set_altcomplex_Get_region_method(complex_class, complex_region);
 }

@@ -31,7 +31,8 @@ ga_dtype ga_r_dtype(SEXP x) {
       return (ga_dtype)dtype;
     }
   }
-  ga_r_stop(GA_BAD_DTYPE, "`dtype` is %s; it must be \"f64\", \"f32\", \"i32\" or \"lgl\"",
+  ga_r_stop(GA_BAD_DTYPE,
+            "`dtype` is %s; it must be \"f64\", \"f32\", \"i32\", \"lgl\", \"c128\" or \"c64\"",
             ga_r_describe(x));
 }
 

@@ -26,7 +26,7 @@ SEXP ga_call_reshape(SEXP x, SEXP attributes, SEXP family) {
 // `length` elements, found by stepping from offset `start` along axes of `counts` and `strides`.
 SEXP ga_call_rearrange(SEXP x, SEXP name, SEXP start, SEXP counts, SEXP strides, SEXP length) {
   ga_r_read_options();
-  const ga_operand source = ga_r_operand(x);
+  const ga_operand source = ga_r_any_operand(x);
   ga_r_check(ga_check_length(Rf_asReal(length)));
   const int64_t wanted = (int64_t)Rf_asReal(length);
   ga_selection order;
@@ -52,7 +52,7 @@ SEXP ga_call_bind(SEXP name, SEXP parts, SEXP heights, SEXP columns) {
                         .count = LENGTH(parts),
                         .columns = (int64_t)Rf_asReal(columns)};
   for (int i = 0; i < request.count; i++) {
-    request.parts[i] = ga_r_operand(VECTOR_ELT(parts, i));
+    request.parts[i] = ga_r_any_operand(VECTOR_ELT(parts, i));
   }
   SEXP blank = PROTECT(ga_r_blank());
   ga_r_check(ga_bind(&request, ga_r_blank_array(blank)));

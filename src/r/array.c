@@ -12,7 +12,7 @@ SEXP ga_call_convert(SEXP x, SEXP dtype, SEXP device, SEXP is_cast) {
                         .family = cast ? "cast" : "array",
                         .labels_host = cast,
                         .device = ga_r_device(device),
-                        .source = ga_r_operand(x)};
+                        .source = ga_r_any_operand(x)};
   plan.length = plan.source.length;
   plan.dtype = dtype == R_NilValue && !cast ? plan.source.dtype : ga_r_dtype(dtype);
   SEXP blank = PROTECT(ga_r_blank());
@@ -54,7 +54,7 @@ SEXP ga_call_broadcast(SEXP x, SEXP extents) {
   ga_conversion plan = {.name = "gpu_broadcast",
                         .family = "broadcast",
                         .labels_host = true,
-                        .source = ga_r_operand(x),
+                        .source = ga_r_any_operand(x),
                         .length = length_of_extents(extents)};
   plan.dtype = plan.source.dtype;
   ga_selection layout;
@@ -107,7 +107,8 @@ SEXP ga_call_create(SEXP name, SEXP parameters, SEXP extents, SEXP dtype, SEXP d
                       .length = length_of_extents(extents),
                       .device = ga_r_device(device),
                       .beside = beside ? ga_r_current(beside) : NULL,
-                      .value = REAL_ELT(parameters, 0)};
+                      .value =
+                          ga_load_any(DATAPTR_RO(parameters), ga_r_any_operand(parameters).dtype)};
   ga_random draws;
   if (XLENGTH(parameters) == 2) {
     draws = plan_draws(plan.name, REAL_RO(parameters), plan.dtype);
@@ -165,7 +166,7 @@ SEXP ga_call_write(SEXP x, SEXP values) {
   ga_array *array = ga_r_current(vector);
   const ga_conversion plan = {.name = "gpu_write",
                               .family = "array",
-                              .source = ga_r_operand(values),
+                              .source = ga_r_any_operand(values),
                               .dtype = array->dtype,
                               .length = array->length,
                               .beside = array};

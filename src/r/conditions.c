@@ -62,6 +62,9 @@ void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
   if (flags & GA_FLAG_COERCION) {
     ga_r_warn("coercion", "NAs introduced by coercion to integer range");
   }
+  if (flags & GA_FLAG_IMAGINARY) {
+    ga_r_warn("coercion", "imaginary parts discarded in coercion");
+  }
   if ((flags & GA_FLAG_TOTAL_OVERFLOW) && result && result->route.reason == GA_NO_REASON) {
     ga_r_warn("overflow", "integer overflow: results that do not fit i32 wrapped modulo 2^32; "
                           "gpu_cast(x, \"f64\") avoids it");

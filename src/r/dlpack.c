@@ -124,7 +124,7 @@ SEXP ga_call_dlpack_export(SEXP x) {
   R_RegisterCFinalizerEx(pointer, delete_tensor, FALSE);
   ga_dl_legacy *legacy = NULL;
   ga_dl_versioned *versioned = NULL;
-  ga_r_check(ga_dlpack_export(ga_r_operand(x), extents, rank, &legacy, &versioned));
+  ga_r_check(ga_dlpack_export(ga_r_any_operand(x), extents, rank, &legacy, &versioned));
   R_SetExternalPtrAddr(pointer, legacy);
   R_SetExternalPtrAddr(other_form, versioned);
   UNPROTECT(2);

@@ -7,10 +7,14 @@ static bool keeps_all_attributes(ga_op op) {
   return strcmp(ga_ops[op].family, "arith") == 0 || strcmp(ga_ops[op].family, "math") == 0;
 }
 
+static bool can_take(ga_op op, SEXP x) {
+  return ga_r_is_numbers(x) || (TYPEOF(x) == CPLXSXP && ga_op_takes_complex(op));
+}
+
 // Each of these works out a result or, for a fused kernel, only its outline.
 
 static ga_operand operand_for(SEXP x, bool outlines) {
-  return outlines ? ga_r_outline(x) : ga_r_operand(x);
+  return outlines ? ga_r_outline(x) : ga_r_any_operand(x);
 }
 
 static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
@@ -38,7 +42,7 @@ static SEXP labelled(SEXP result, uint32_t flags) {
 // NULL if the engine has no such function.
 static SEXP unary(SEXP name, SEXP x, bool outlines) {
   ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 1)};
-  if (plan.op == GA_OP_COUNT || !ga_r_is_numbers(x)) {
+  if (plan.op == GA_OP_COUNT || !can_take(plan.op, x)) {
     return R_NilValue;
   }
   plan.operands[0] = operand_for(x, outlines);
@@ -177,7 +181,7 @@ static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
   call.plan = (ga_elementwise){.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 2)};
   for (int i = 0; i < 2; i++) {
     SEXP value = i == 0 ? x : y;
-    if (value != R_NilValue && (!ga_r_is_numbers(value) || ga_r_is_foreign(value))) {
+    if (value != R_NilValue && (!can_take(call.plan.op, value) || ga_r_is_foreign(value))) {
       return R_NilValue;
     }
     call.values[i] = value;

@@ -105,15 +105,20 @@ SEXP ga_r_restore(SEXP altrep_class, SEXP state, SEXP attributes, int is_object,
 // The first string of `x`, in memory that lasts as long as R, as route and trace names must.
 const char *ga_r_lasting_text(SEXP x);
 
+// Numbers are real or logical. Values may be complex too.
 bool ga_r_is_numbers(SEXP x);
+bool ga_r_is_values(SEXP x);
 bool ga_r_is_foreign(SEXP x);
 SEXPTYPE ga_r_type(ga_dtype dtype);
 void *ga_r_data(SEXP plain);
 
 // `x` as something that ga_r_operand() takes; a data frame becomes a matrix. Protect the result.
 SEXP ga_r_input(SEXP x, const char *name);
-ga_operand ga_r_operand(SEXP x);
 ga_shape ga_r_shape(SEXP x);
+
+// The first refuses complex numbers, so only an operation that asks for them ever sees them.
+ga_operand ga_r_operand(SEXP x);
+ga_operand ga_r_any_operand(SEXP x);
 
 // As ga_r_operand(), for an operand that is not to be read, and so may be an outline.
 ga_operand ga_r_outline(SEXP x);

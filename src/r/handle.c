@@ -133,11 +133,12 @@ static bool fits_f32(const double *values, int64_t length) {
 static void upload_mirror(ga_handle *handle) {
   ga_array *array = &handle->array;
   const ga_view mirror = host_view(handle, handle->mirror);
-  const bool narrow = array->dtype == GA_F32 && fits_f32(mirror.data, mirror.length);
+  const ga_view numbers = ga_is_complex(mirror.dtype) ? ga_parts_of(mirror) : mirror;
+  const bool narrow = ga_is_single(array->dtype) && fits_f32(numbers.data, numbers.length);
   const ga_conversion plan = {.name = "upload",
                               .family = "array",
                               .source = ga_host_operand(mirror.data, mirror.dtype, mirror.length),
-                              .dtype = narrow ? GA_F32 : mirror.dtype,
+                              .dtype = narrow ? array->dtype : mirror.dtype,
                               .length = mirror.length,
                               .beside = array->version ? array : NULL};
   uint32_t flags = 0;

@@ -99,8 +99,8 @@ static ga_indexing *start_request(indexing *room, const char *name, SEXP x, SEXP
     request->subscripts.axes = (ga_subscript *)R_alloc((size_t)count, sizeof(ga_subscript));
     request->operands = (ga_operand *)R_alloc((size_t)count + 2, sizeof(ga_operand));
   }
-  request->operands[0] = ga_r_operand(x);
-  request->operands[1] = ga_r_operand(value);
+  request->operands[0] = ga_r_any_operand(x);
+  request->operands[1] = ga_r_any_operand(value);
   return request;
 }
 

@@ -7,7 +7,7 @@ static ga_reducing start_request(SEXP x, SEXP op, SEXP na_rm) {
   ga_r_read_options();
   ga_reducing request = {.shape = ga_r_shape(x), .skip_missing = ga_r_flag(na_rm, "na.rm")};
   ga_r_check(ga_find_reducer(ga_r_string(op, "op"), &request.reducer));
-  request.source = ga_r_operand(x);
+  request.source = ga_r_any_operand(x);
   return request;
 }
 
@@ -104,12 +104,16 @@ SEXP ga_call_reduce_to_float(SEXP x, SEXP op, SEXP dims, SEXP na_rm) {
 }
 
 SEXP ga_r_summary(ga_reducing *request) {
-  double answer = 0;
-  request->answer = &answer;
+  ga_c128 parts = {0, 0};
+  request->answer = &parts;
   uint32_t flags = 0;
   ga_r_check(ga_reduce(request, NULL, &flags));
   request->answer = NULL;
   ga_r_warn_flags(flags & ~(uint32_t)GA_FLAG_NO_VALUES, NULL);
+  if (ga_is_complex(request->source.dtype)) {
+    return Rf_ScalarComplex((Rcomplex){.r = parts.re, .i = parts.im});
+  }
+  const double answer = parts.re;
   const ga_reducer reducer = request->reducer;
   const bool from_float = ga_is_float(request->source.dtype);
   if (reducer == GA_ANY || reducer == GA_ALL) {

@@ -1,5 +1,5 @@
-// The stored form of an array: list(format version, dtype, values), beside its R attributes. f32
-// values are stored as the doubles that equal them. Every earlier version must go on opening.
+// The stored form of an array: list(format version, dtype, values), beside its R attributes. Single
+// precision is stored as the doubles that equal it. Every earlier version must go on opening.
 #include <string.h>
 
 #include "r/glue.h"

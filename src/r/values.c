@@ -13,25 +13,33 @@ bool ga_r_is_numbers(SEXP x) {
   return TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP;
 }
 
+bool ga_r_is_values(SEXP x) {
+  return ga_r_is_numbers(x) || TYPEOF(x) == CPLXSXP;
+}
+
 // Another class gives its numbers a meaning that we do not know.
 bool ga_r_is_foreign(SEXP x) {
   return Rf_isObject(x) && !Rf_inherits(x, GA_CLASS);
 }
 
 SEXPTYPE ga_r_type(ga_dtype dtype) {
-  const SEXPTYPE whole = dtype == GA_I32 ? INTSXP : LGLSXP;
-  return ga_is_float(dtype) ? REALSXP : whole;
+  static const SEXPTYPE types[GA_DTYPE_COUNT] = {LGLSXP,  INTSXP,  REALSXP,
+                                                 REALSXP, CPLXSXP, CPLXSXP};
+  return types[dtype];
 }
 
 void *ga_r_data(SEXP plain) {
   if (TYPEOF(plain) == REALSXP) {
     return REAL(plain);
   }
+  if (TYPEOF(plain) == CPLXSXP) {
+    return COMPLEX(plain);
+  }
   return TYPEOF(plain) == INTSXP ? INTEGER(plain) : LOGICAL(plain);
 }
 
 SEXP ga_r_input(SEXP x, const char *name) {
-  if (ga_r_is_numbers(x) && !ga_r_is_foreign(x)) {
+  if (ga_r_is_values(x) && !ga_r_is_foreign(x)) {
     return x;
   }
   SEXP plain = ga_r_call("plain_numbers", x, PROTECT(Rf_mkString(name)));
@@ -39,7 +47,7 @@ SEXP ga_r_input(SEXP x, const char *name) {
   return plain;
 }
 
-ga_operand ga_r_operand(SEXP x) {
+ga_operand ga_r_any_operand(SEXP x) {
   SEXP vector = ga_r_resident(x);
   if (vector) {
     return ga_array_operand(ga_r_current(vector));
@@ -47,8 +55,20 @@ ga_operand ga_r_operand(SEXP x) {
   if (x == R_NilValue) {
     return ga_host_operand(NULL, GA_LGL, 0);
   }
+  if (TYPEOF(x) == CPLXSXP) {
+    return ga_host_operand(DATAPTR_RO(x), GA_C128, XLENGTH(x));
+  }
   const ga_dtype whole = TYPEOF(x) == INTSXP ? GA_I32 : GA_LGL;
   return ga_host_operand(DATAPTR_RO(x), TYPEOF(x) == REALSXP ? GA_F64 : whole, XLENGTH(x));
+}
+
+ga_operand ga_r_operand(SEXP x) {
+  if (TYPEOF(x) == CPLXSXP) {
+    ga_r_stop(
+        GA_BAD_TYPE,
+        "an operand is complex, and this function needs real numbers; give Re(x), Im(x) or Mod(x)");
+  }
+  return ga_r_any_operand(x);
 }
 
 ga_operand ga_r_outline(SEXP x) {

@@ -11,16 +11,18 @@ typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 #define GA_RULE static __device__ __forceinline__
+#define GA_ONE_ACCESS(bytes) alignas(bytes)
 #else
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #define GA_RULE static inline __attribute__((always_inline))
+#define GA_ONE_ACCESS(bytes) // R does not align its complex vectors so well
 #endif
 
-// In order of promotion.
-typedef enum { GA_LGL, GA_I32, GA_F32, GA_F64 } ga_dtype;
-#define GA_DTYPE_COUNT 4
+// In order of promotion, except that f64 with c64 gives c128.
+typedef enum { GA_LGL, GA_I32, GA_F32, GA_F64, GA_C64, GA_C128 } ga_dtype;
+#define GA_DTYPE_COUNT 6
 
 // Element types, named so that macros and generated kernels can paste a dtype's name.
 typedef int32_t ga_lgl;
@@ -28,18 +30,29 @@ typedef int32_t ga_i32;
 typedef float ga_f32;
 typedef double ga_f64;
 
+typedef struct GA_ONE_ACCESS(8) {
+  float re;
+  float im;
+} ga_c64;
+
+typedef struct GA_ONE_ACCESS(16) {
+  double re;
+  double im;
+} ga_c128;
+
 // Conditions that a kernel notices and R then hears of. They combine as bits.
 enum {
   GA_FLAG_NONE = 0,
-  GA_FLAG_NAN = 1,            // a function gave NaN for a number
-  GA_FLAG_OVERFLOW = 2,       // elementwise integer arithmetic gave NA
-  GA_FLAG_COERCION = 4,       // a cast to i32 was out of range
-  GA_FLAG_TOTAL_OVERFLOW = 8, // an i32 sum or matrix product did not fit
-  GA_FLAG_NO_VALUES = 16,     // a minimum or maximum had nothing to choose from
-  GA_FLAG_NEGATIVE = 32,      // a matrix subscript held a negative number
-  GA_FLAG_OUT_OF_BOUNDS = 64, // a matrix subscript lay outside the array
-  GA_FLAG_NA_CONDITION = 128, // an `if` in a fused kernel was given NA
-  GA_FLAG_LOW_SUBSCRIPT = 256 // a subscript in a fused kernel was under 1
+  GA_FLAG_NAN = 1,             // a function gave NaN for a number
+  GA_FLAG_OVERFLOW = 2,        // elementwise integer arithmetic gave NA
+  GA_FLAG_COERCION = 4,        // a cast to i32 was out of range
+  GA_FLAG_TOTAL_OVERFLOW = 8,  // an i32 sum or matrix product did not fit
+  GA_FLAG_NO_VALUES = 16,      // a minimum or maximum had nothing to choose from
+  GA_FLAG_NEGATIVE = 32,       // a matrix subscript held a negative number
+  GA_FLAG_OUT_OF_BOUNDS = 64,  // a matrix subscript lay outside the array
+  GA_FLAG_NA_CONDITION = 128,  // an `if` in a fused kernel was given NA
+  GA_FLAG_LOW_SUBSCRIPT = 256, // a subscript in a fused kernel was under 1
+  GA_FLAG_IMAGINARY = 512      // a cast discarded an imaginary part
 };
 
 #define GA_I32_MAX 2147483647
@@ -105,6 +118,14 @@ GA_RULE bool ga_missing_i32(int32_t x) {
 
 GA_RULE bool ga_missing_lgl(int32_t x) {
   return x == GA_NA_I32;
+}
+
+GA_RULE bool ga_missing_c128(ga_c128 z) {
+  return ga_missing_f64(z.re) || ga_missing_f64(z.im);
+}
+
+GA_RULE bool ga_missing_c64(ga_c64 z) {
+  return ga_missing_f32(z.re) || ga_missing_f32(z.im);
 }
 
 // NA as opposed to NaN. The operators do not short-circuit, so that loops vectorise.

@@ -41,7 +41,7 @@ GA_RULE int32_t ga_to_lgl_i32(int32_t x) {
   return x == GA_NA_I32 ? GA_NA_I32 : x != 0;
 }
 
-// Element `i` of an array as a double, which holds every dtype exactly.
+// Element `i` of a real array as a double, which holds every real dtype exactly.
 GA_RULE double ga_load(const void *data, ga_dtype dtype, int64_t i) {
   if (dtype == GA_F64) {
     return ((const double *)data)[i];

@@ -24,6 +24,12 @@ difference <- function(got, want, tolerance = 0, absolute = 0, nan_is_na = FALSE
     parts <- Map(difference, lapply(got, gpu_read), want, tolerance, absolute, nan_is_na)
     return(if (length(unlist(parts)) > 0) toString(unlist(parts)))
   }
+  if (is.complex(want)) {
+    # Rounding errors are in proportion to the whole number, not to each part.
+    slack <- absolute + tolerance * replace(Mod(want), !is.finite(want), 0)
+    parts <- lapply(c(Re, Im), function(part) difference(part(got), part(want), 0, slack, TRUE))
+    return(unlist(parts)[1])
+  }
   if (!is.double(want)) {
     return(if (!identical(got, want)) paste(deparse1(head(got)), "not", deparse1(head(want))))
   }
@@ -105,6 +111,9 @@ roughly <- list(tolerance = 1e-11, absolute = 1e-12, nan_is_na = TRUE)
 
 # The doubles that f32 holds for `x`.
 as_f32 <- function(x) {
+  if (is.complex(x)) {
+    return(replace(x, TRUE, complex(real = as_f32(Re(x)), imaginary = as_f32(Im(x)))))
+  }
   rounded <- readBin(writeBin(as.double(x), raw(), size = 4), "double", length(x), size = 4)
   x[] <- ifelse(is.na(x), x, rounded)
   x
@@ -114,7 +123,8 @@ random_values <- function(n, type, missing = 0) {
   values <- switch(type,
     double = rnorm(n),
     integer = sample(-20:20, n, replace = TRUE),
-    logical = runif(n) < 0.5
+    logical = runif(n) < 0.5,
+    complex = complex(real = rnorm(n), imaginary = rnorm(n))
   )
   replace(values, runif(n) < missing, NA)
 }

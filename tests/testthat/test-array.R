@@ -46,7 +46,7 @@ test_that("data frames, tables and series are taken as their numbers", {
 })
 
 test_that("anything else is refused by name", {
-  for (bad in list("a", list(1), NULL, factor("a"), Sys.Date(), sum, raw(1), quote(a), 1i)) {
+  for (bad in list("a", list(1), NULL, factor("a"), Sys.Date(), sum, raw(1), quote(a))) {
     expect_error(g(bad), "`x` is", class = "gpuarray_type")
   }
   for (bad in list("f16", NA, 1, c("f32", "f64"))) {

@@ -23,6 +23,16 @@ struct ga_storage<GA_F64> {
   typedef double type;
 };
 
+template <>
+struct ga_storage<GA_C64> {
+  typedef ga_c64 type;
+};
+
+template <>
+struct ga_storage<GA_C128> {
+  typedef ga_c128 type;
+};
+
 #ifdef DTYPE
 typedef ga_storage<DTYPE>::type element;
 #endif
@@ -68,7 +78,7 @@ GA_RULE ga_pack<T, width> ga_load_pack(const T *from, int count) {
   ga_pack<T, width> pack;
 #pragma unroll
   for (int k = 0; k < width; k++) {
-    pack.element[k] = k < count ? from[k] : T(0);
+    pack.element[k] = k < count ? from[k] : T();
   }
   return pack;
 }

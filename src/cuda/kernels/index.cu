@@ -1,5 +1,6 @@
 // Gather and scatter. VARIANT is the most axes that the selection has.
 #include "cuda/kernels/common.cu"
+#include "shared/complex.h"
 #include "shared/selection.h"
 
 // __grid_constant__ lets a pointer to the selection read the launch's own copy of it. Without it
@@ -8,7 +9,7 @@
 GA_KERNEL gather(const __grid_constant__ ga_selection selection, const element *__restrict__ x,
                  element *__restrict__ out, const int64_t count) {
   element na;
-  ga_store(&na, DTYPE, 0, GA_NA_F64);
+  ga_store_any(&na, DTYPE, GA_NA_C128);
   const int64_t step = ga_threads();
   for (int64_t first = ga_thread(); first < count; first += GA_GATHER_DEPTH * step) {
     element loaded[GA_GATHER_DEPTH];

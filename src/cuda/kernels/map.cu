@@ -1,6 +1,7 @@
 // What the generated elementwise kernels call.
 #include "cuda/kernels/partials.cu"
 #include "shared/choices.h"
+#include "shared/complex.h"
 #include "shared/distributions.h"
 #include "shared/functions.h"
 #include "shared/operators.h"
@@ -39,6 +40,10 @@ GA_RULE bool ga_missing(float x) {
 
 GA_RULE bool ga_missing(int32_t x) {
   return ga_missing_i32(x);
+}
+
+GA_RULE bool ga_missing(ga_c128 z) {
+  return ga_missing_c128(z);
 }
 
 template <class Result, class... Operands>
