@@ -77,6 +77,34 @@ extents_text <- function(extents) {
   paste(whole_text(extents), collapse = " x ")
 }
 
+#' @param count Number.
+#' @param thing String.
+#' @noRd
+counted <- function(count, thing) {
+  paste0(format(count, big.mark = ",", scientific = FALSE), " ", thing, if (count != 1) "s")
+}
+
+#' @param x Any object.
+#' @param name String.
+#' @param ... Parts of what it must be.
+#' @noRd
+refuse_shape <- function(x, name, ...) {
+  abort(
+    "shape", "`", name, "` is ", if (is.null(dim(x))) "of ", shape_text(x), "; it must be ", ...
+  )
+}
+
+#' @inheritParams refuse_shape
+#' @return Host numbers or a GPUArray.
+#' @noRd
+finite_numbers <- function(x, name) {
+  x <- real_numbers(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x, name)
+  if (!all(is.finite(x))) {
+    abort("argument", "`", name, "` has NA, NaN or infinite values; it must be finite")
+  }
+  x
+}
+
 #' Check for whole numbers
 #' @param x Any object.
 #' @param name String: the argument's name.
@@ -101,6 +129,29 @@ finite_number <- function(x, name) {
     abort("argument", "`", name, "` is ", describe(x), "; it must be one finite number")
   }
   as.double(x)
+}
+
+#' The same, above 0
+#' @inheritParams whole_numbers
+#' @noRd
+positive_number <- function(x, name) {
+  x <- finite_number(x, name)
+  if (x <= 0) {
+    abort("argument", "`", name, "` is ", x, "; it must be positive")
+  }
+  x
+}
+
+#' Check for one whole number that an integer holds
+#' @inheritParams whole_numbers
+#' @param least Number.
+#' @return An integer.
+#' @noRd
+checked_count <- function(x, name, least = 1) {
+  if (!is_count(x, least)) {
+    abort("argument", "`", name, "` is ", describe(x), "; it must be a whole number from ", least)
+  }
+  as.integer(x)
 }
 
 `%||%` <- function(x, y) {

@@ -124,27 +124,6 @@ print.efe_model <- function(x, ...) {
 
 # ---- Checks of arguments, on the device for those that are there ----
 
-#' @param x Any object.
-#' @param name String.
-#' @param ... Parts of what it must be.
-#' @noRd
-refuse_shape <- function(x, name, ...) {
-  abort(
-    "shape", "`", name, "` is ", if (is.null(dim(x))) "of ", shape_text(x), "; it must be ", ...
-  )
-}
-
-#' @inheritParams refuse_shape
-#' @return Host numbers or a GPUArray.
-#' @noRd
-finite_numbers <- function(x, name) {
-  x <- real_numbers(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x, name)
-  if (!all(is.finite(x))) {
-    abort("argument", "`", name, "` has NA, NaN or infinite values; it must be finite")
-  }
-  x
-}
-
 #' @inheritParams refuse_shape
 #' @noRd
 positive_numbers <- function(x, name) {

@@ -37,13 +37,6 @@ summary.gpu_forest <- function(object, ...) {
   )
 }
 
-#' @param count Number.
-#' @param thing String.
-#' @noRd
-counted <- function(count, thing) {
-  paste0(format(count, big.mark = ",", scientific = FALSE), " ", thing, if (count != 1) "s")
-}
-
 #' @param facts A `summary.gpu_forest`.
 #' @noRd
 forest_heading <- function(facts) {

@@ -6,7 +6,8 @@
 #' ordinary vector, at the cost of a download.
 #'
 #' [gpu_forest()] predicts with tree models from other libraries, and [efe_evaluate()] scores
-#' an agent's policies.
+#' an agent's policies. [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and
+#' [offload_manager()] keeps a stream within its deadline.
 #'
 #' [gpu_route()] and [gpu_trace()] say where each operation ran, and [gpu_info()] says what this
 #' machine offers.
@@ -18,8 +19,8 @@
 #' `gpuarray_unsupported`, `gpuarray_levels`, `gpuarray_cluster` and `gpuarray_fallback`.
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
-#' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels` and
-#' `gpuarray_fallback`.
+#' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels`,
+#' `gpuarray_rate` and `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
 #' @importFrom methods setGeneric setMethod setOldClass show

@@ -27,7 +27,9 @@ gpu_info <- function() {
     "CPU backend" = paste0(
       "threads: ", info$threads, if (!info$openmp) " (built without OpenMP)", "; SIMD: ", info$simd
     ),
-    "BLAS" = paste0(info$blas, if (!info$single_blas) " (f32 products go through f64)")
+    "BLAS" = paste0(info$blas, if (!info$single_blas) " (f32 products go through f64)"),
+    "FFT" = info$fft,
+    "sound files" = if (info$sound_files) "read by libsndfile" else "no (built without libsndfile)"
   )
   writeLines(formatDL(names(lines), lines, width = getOption("width"), indent = 15L))
   invisible(info)

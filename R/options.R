@@ -11,8 +11,10 @@
 #'   `tools::R_user_dir("gpuarray", "cache")`. It is safe to share and to delete.
 #'
 #' @param backend String: where new arrays go. `"auto"` and `"cuda"` choose the first usable GPU,
-#'   and fall back to the CPU; `"cpu"` never starts CUDA. Existing arrays stay where they are. It
-#'   may instead be the list that an earlier call returned, to restore every option.
+#'   and fall back to the CPU; `"cpu"` never starts CUDA. Existing arrays stay where they are. With
+#'   `"auto"`, predictions and transforms of host data go wherever they are quicker: see
+#'   [offload_manager()]. It may instead be the list that an earlier call returned, to restore every
+#'   option.
 #' @param fallback String: `"allow"`, `"warn"` or `"error"`. What to do when work cannot run on a
 #'   GPU (FB001 and FB006 to FB008 in [gpu_route()]) and at a `host_read`. An error comes before any
 #'   data changes.

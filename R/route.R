@@ -4,8 +4,8 @@
 #' where the work really ran, then the family: `array`, `fill`, `random`, `arith`, `math`,
 #' `compare`, `logic`, `cast`, `broadcast`, `reduce`, `matmul`, `crossprod`, `tcrossprod`,
 #' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `kernel`, or a function's own
-#' name, such as `solve`, `dist` or `predict`. On the CPU a write to a block of ranges is
-#' `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or `host_broadcast`.
+#' name, such as `solve`, `fft`, `convolve` or `predict`. On the CPU a write to a block of ranges
+#' is `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or `host_broadcast`.
 #'
 #' An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 #' Work on CPU arrays inherits their reason for being there:
@@ -13,6 +13,7 @@
 #' | Reason | The CPU was used because |
 #' | --- | --- |
 #' | `FB001` | there is no usable GPU: no CUDA build, driver or device, or this is a forked child |
+#' | `FB002` to `FB005` | the scheduler kept host data there: see [offload_manager()] |
 #' | `FB006` | the device's memory was exhausted |
 #' | `FB007` | the device could not compile or launch the operation |
 #' | `FB008` | the device was lost to a fatal CUDA error |

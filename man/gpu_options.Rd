@@ -14,8 +14,10 @@ gpu_options(
 }
 \arguments{
 \item{backend}{String: where new arrays go. \code{"auto"} and \code{"cuda"} choose the first usable GPU,
-and fall back to the CPU; \code{"cpu"} never starts CUDA. Existing arrays stay where they are. It
-may instead be the list that an earlier call returned, to restore every option.}
+and fall back to the CPU; \code{"cpu"} never starts CUDA. Existing arrays stay where they are. With
+\code{"auto"}, predictions and transforms of host data go wherever they are quicker: see
+\code{\link[=offload_manager]{offload_manager()}}. It may instead be the list that an earlier call returned, to restore every
+option.}
 
 \item{fallback}{String: \code{"allow"}, \code{"warn"} or \code{"error"}. What to do when work cannot run on a
 GPU (FB001 and FB006 to FB008 in \code{\link[=gpu_route]{gpu_route()}}) and at a \code{host_read}. An error comes before any

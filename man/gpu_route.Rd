@@ -18,14 +18,15 @@ Every array has a route, also found in \code{attr(x, "gpu_fallback")}. It is \co
 where the work really ran, then the family: \code{array}, \code{fill}, \code{random}, \code{arith}, \code{math},
 \code{compare}, \code{logic}, \code{cast}, \code{broadcast}, \code{reduce}, \code{matmul}, \code{crossprod}, \code{tcrossprod},
 \code{transpose}, \code{slice}, \code{gather}, \code{scatter}, \code{bind}, \code{scan}, \code{sort}, \code{kernel}, or a function's own
-name, such as \code{solve}, \code{dist} or \code{predict}. On the CPU a write to a block of ranges is
-\code{cpu_slice_assign}. A cast or broadcast of a host value is \code{host_cast} or \code{host_broadcast}.
+name, such as \code{solve}, \code{fft}, \code{convolve} or \code{predict}. On the CPU a write to a block of ranges
+is \code{cpu_slice_assign}. A cast or broadcast of a host value is \code{host_cast} or \code{host_broadcast}.
 }
 \details{
 An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 Work on CPU arrays inherits their reason for being there:\tabular{ll}{
    Reason \tab The CPU was used because \cr
    \code{FB001} \tab there is no usable GPU: no CUDA build, driver or device, or this is a forked child \cr
+   \code{FB002} to \code{FB005} \tab the scheduler kept host data there: see \code{\link[=offload_manager]{offload_manager()}} \cr
    \code{FB006} \tab the device's memory was exhausted \cr
    \code{FB007} \tab the device could not compile or launch the operation \cr
    \code{FB008} \tab the device was lost to a fatal CUDA error \cr

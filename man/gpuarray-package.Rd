@@ -13,7 +13,8 @@ ordinary vector, at the cost of a download.
 }
 \details{
 \code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores
-an agent's policies.
+an agent's policies. \code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}} work on signals, and
+\code{\link[=offload_manager]{offload_manager()}} keeps a stream within its deadline.
 
 \code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this
 machine offers.
@@ -26,8 +27,8 @@ Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \co
 \code{gpuarray_unsupported}, \code{gpuarray_levels}, \code{gpuarray_cluster} and \code{gpuarray_fallback}.
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
-\code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels} and
-\code{gpuarray_fallback}.
+\code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels},
+\code{gpuarray_rate} and \code{gpuarray_fallback}.
 }
 
 \author{

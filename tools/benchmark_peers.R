@@ -33,7 +33,7 @@ if (cases != "workloads" && on_cpu) {
   elements <- 1000 * ceiling(2e5 * scale)
   order <- ceiling(8192 * sqrt(scale))
   batch <- if (simulating()) 1 else 10
-  peers <- measure_peers(folder, elements, order)
+  peers <- measure_peers(folder, "arrays", c(elements, order))
   report("CUDA backend; the peer is CuPy, where installed", rbind(
     gpu_bandwidth(runs, batch, elements, peers), gpu_products(runs, batch, order, peers),
     small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE)

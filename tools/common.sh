@@ -41,7 +41,7 @@ need_packages() {
 need_r() {
   local package missing=()
   if ! command -v R >/dev/null || [[ $(R RHOME) == /usr/lib/R ]]; then
-    need_packages r-base-dev libopenblas-dev
+    need_packages r-base-dev libopenblas-dev libfftw3-dev libsndfile1-dev
   fi
   Rscript -e 'quit(status = getRversion() < "4.2.0")' ||
     die "gpuarray needs R 4.2 or later, and this is $(R --version | head -n 1)"
@@ -96,7 +96,7 @@ install_package() {
     tail -n 40 "$place/install.log" >&2
     die "the build failed; the whole log is $place/install.log"
   }
-  grep -A 5 '^gpuarray configuration' "$place/install.log" >&2
+  grep -A 7 '^gpuarray configuration' "$place/install.log" >&2
   export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
 }
 

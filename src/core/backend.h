@@ -6,9 +6,11 @@
 #include "core/job.h"
 #include "core/lapack.h"
 #include "core/program.h"
+#include "core/transform.h"
 #include "shared/efe.h"
 #include "shared/philox.h"
 #include "shared/product.h"
+#include "shared/signal.h"
 #include "shared/sorting.h"
 #include "shared/subscripts.h"
 #include "shared/tensor.h"
@@ -44,6 +46,10 @@ struct ga_backend {
 
   // The handle of the stream that a GPU's work goes to.
   ga_status (*stream)(ga_device *device, void **handle);
+
+  // Notes that a GPU has been given one more operation, and counts those noted and not finished.
+  void (*mark_queue)(ga_device *device);
+  int (*queue_depth)(ga_device *device);
 
   // Queues a copy between two GPUs on `device`, which is one of them.
   ga_status (*copy_between)(ga_device *device, ga_peer_copy copy);
@@ -90,6 +96,11 @@ struct ga_backend {
   ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
 
   ga_status (*unpack)(ga_job *job, const ga_tensor *tensor, ga_view result);
+
+  // `x` and `result` do not overlap.
+  ga_status (*fft)(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
+  ga_status (*convolve)(ga_job *job, const ga_convolution *plan);
+  ga_status (*filter)(ga_job *job, const ga_filtering *plan);
 
   ga_status (*efe)(ga_job *job, const ga_efe_step *step);
 

@@ -2,13 +2,15 @@
 #ifndef GA_CORE_HOST_H
 #define GA_CORE_HOST_H
 
-#include "core/status.h"
-#include "shared/base.h"
+#include "core/pool.h"
+#include "core/transform.h"
 
 typedef enum { GA_ALLOW, GA_WARN, GA_ERROR } ga_fallback_policy;
 
+typedef enum { GA_AUTO, GA_CUDA, GA_CPU } ga_backend_choice;
+
 typedef struct {
-  bool prefer_cpu;
+  ga_backend_choice backend;
   ga_fallback_policy fallback;
   bool strict_index;
   int threads; // 0 for as many as OpenMP offers
@@ -29,6 +31,12 @@ ga_status ga_host_report_fallback(const char *message);
 
 // Shows how much of a long operation is done, from 0 to 1.
 ga_status ga_host_report_progress(double done);
+
+// Calls a manager's clock, which is an R function.
+ga_status ga_host_read_clock(void *clock, double *seconds);
+
+// A transform in double precision, by stats::fft().
+ga_status ga_host_fft(const ga_transform *transform, ga_view x, ga_view result);
 
 // The folder for compiled kernels, which exists, or "" for none.
 ga_status ga_host_cache_folder(char *path, int size);

@@ -32,12 +32,42 @@ bool ga_operand_on_cpu(const ga_operand *operand) {
   return ga_is_cpu(device_of(operand));
 }
 
+void ga_reserve_clear(ga_reserve *reserve) {
+  for (int i = 0; i < GA_RESERVE_SIZE; i++) {
+    ga_buffer_release(reserve->buffers[i]);
+    reserve->buffers[i] = NULL;
+  }
+}
+
+static ga_buffer *take_reserved(ga_reserve *reserve, const ga_device *device, ga_dtype dtype,
+                                int64_t length) {
+  for (int i = 0; reserve && i < GA_RESERVE_SIZE; i++) {
+    ga_buffer *buffer = reserve->buffers[i];
+    if (buffer && buffer->device == device && buffer->view.dtype == dtype &&
+        buffer->view.length == length) {
+      reserve->buffers[i] = NULL;
+      return buffer;
+    }
+  }
+  return NULL;
+}
+
+static void reserve_or_release(ga_reserve *reserve, ga_buffer *buffer) {
+  for (int i = 0; reserve && buffer->references == 1 && i < GA_RESERVE_SIZE; i++) {
+    if (!reserve->buffers[i]) {
+      reserve->buffers[i] = buffer;
+      return;
+    }
+  }
+  ga_buffer_release(buffer);
+}
+
 void ga_job_finish(ga_job *job) {
+  ga_array_clear(&job->result);
   for (size_t i = 0; i < job->held_count; i++) {
-    ga_buffer_release(job->held[i]);
+    reserve_or_release(job->reserve, job->held[i]);
   }
   free(job->held);
-  ga_array_clear(&job->result);
 }
 
 ga_job ga_job_part(const ga_job *job) {
@@ -67,7 +97,10 @@ static ga_status allocate_on(ga_job *job, ga_device *device, ga_dtype dtype, int
     job->held_capacity = capacity;
   }
   const double limit = device == job->limited_device ? ga_user.memory_limit : GA_INFINITY;
-  GA_TRY(ga_buffer_allocate(device, dtype, length, limit, buffer));
+  *buffer = take_reserved(job->reserve, device, dtype, length);
+  if (!*buffer) {
+    GA_TRY(ga_buffer_allocate(device, dtype, length, limit, buffer));
+  }
   (*buffer)->reason = job->route.reason;
   job->held[job->held_count++] = *buffer;
   return GA_OK;

@@ -15,9 +15,19 @@ typedef struct {
   const void *host;
 } ga_operand;
 
+// Working buffers that a caller keeps from job to job, so that repeated work allocates nothing.
+#define GA_RESERVE_SIZE 24
+
+typedef struct {
+  ga_buffer *buffers[GA_RESERVE_SIZE];
+} ga_reserve;
+
+void ga_reserve_clear(ga_reserve *reserve);
+
 struct ga_job {
   ga_device *device;
   ga_device *limited_device; // the one that `memory_limit` applies to, or null
+  ga_reserve *reserve;       // or null
   ga_route route;            // a task may refine the family
   uint32_t flags;            // GA_FLAG_* bits
   double bytes_to_device;

@@ -9,11 +9,14 @@
 typedef struct {
   ga_device *device;
   ga_reason reason;
+  bool pinned; // by an array, a model or an argument
 } placement;
+
+ga_failures ga_device_failures;
 
 ga_device *ga_default_device(ga_reason *reason) {
   *reason = GA_USER_CHOICE;
-  if (ga_user.prefer_cpu) {
+  if (ga_user.backend == GA_CPU) {
     return ga_cpu();
   }
   *reason = GA_NO_GPU;
@@ -35,7 +38,7 @@ static ga_status follow_operands(const ga_operation *operation, placement *where
       continue;
     }
     if (!where->device || ga_is_cpu(where->device)) {
-      *where = (placement){buffer->device, buffer->reason};
+      *where = (placement){buffer->device, buffer->reason, true};
     } else if (!ga_is_cpu(buffer->device)) {
       return ga_fail(GA_BAD_DEVICE,
                      "the operands of `%s` are on %s and %s; move one with "
@@ -48,21 +51,21 @@ static ga_status follow_operands(const ga_operation *operation, placement *where
 }
 
 static ga_status choose_placement(const ga_operation *operation, placement *where) {
-  *where = (placement){operation->device, GA_USER_CHOICE};
+  *where = (placement){operation->device, GA_USER_CHOICE, operation->device != NULL};
   if (!where->device) {
     GA_TRY(follow_operands(operation, where));
   }
   // A forked child has no GPU, and its default device says so.
   const bool has_home = operation->home && (ga_is_cpu(operation->home) || !ga_forked());
   if (has_home && !operation->device && (!where->device || ga_is_cpu(where->device))) {
-    *where = (placement){operation->home, GA_USER_CHOICE};
+    *where = (placement){operation->home, GA_USER_CHOICE, true};
   }
   if (!where->device) {
     where->device = ga_default_device(&where->reason);
   }
   if (!ga_is_cpu(where->device)) {
     where->reason = GA_NO_REASON;
-  } else if (ga_user.prefer_cpu) {
+  } else if (ga_user.backend == GA_CPU) {
     where->reason = GA_USER_CHOICE;
   }
   return GA_OK;
@@ -92,7 +95,7 @@ static ga_status apply_policy(const ga_operation *operation, ga_reason reason, c
              "host_read: %s needs a GPUArray of %lld elements on the host; gpu_read() reads one "
              "on purpose",
              operation->name, (long long)operation->operands[0].length);
-  } else if (reason != GA_NO_REASON && reason != GA_USER_CHOICE) {
+  } else if (reason == GA_NO_GPU || ga_is_device_failure(reason)) {
     snprintf(message, sizeof message, "FB00%d: `%s` falls back to the CPU: %s", (int)reason,
              operation->name, cause ? cause : meaning_of(reason));
   } else {
@@ -115,12 +118,26 @@ static ga_reason fallback_reason(ga_status status) {
   }
 }
 
-static ga_status attempt(ga_operation *operation, placement where, ga_array *result,
+// An operation is waited for only if it is being timed.
+static ga_status wait_or_count(const ga_operation *operation, ga_device *device, bool timed) {
+  if (ga_is_cpu(device)) {
+    return GA_OK;
+  }
+  if (timed) {
+    return device->backend->synchronize(device);
+  }
+  if (ga_queues_are_watched() && operation->purpose == GA_COMPUTES) {
+    device->backend->mark_queue(device);
+  }
+  return GA_OK;
+}
+
+static ga_status attempt(ga_operation *operation, placement where, bool timed, ga_array *result,
                          ga_event *event) {
   // `memory_limit` would defeat a fallback if it bound the CPU there too.
-  const bool fell_back = where.reason >= GA_DEVICE_FULL && where.reason <= GA_DEVICE_LOST;
   ga_job job = {.device = where.device,
-                .limited_device = fell_back ? NULL : where.device,
+                .limited_device = ga_is_device_failure(where.reason) ? NULL : where.device,
+                .reserve = operation->reserve,
                 .route = {where.device->backend->place, operation->family, where.reason}};
   if (operation->purpose == GA_HOST_READS) {
     job.route = (ga_route){"host", "read", GA_NO_REASON};
@@ -129,8 +146,8 @@ static ga_status attempt(ga_operation *operation, placement where, ga_array *res
   if (status == GA_OK) {
     status = operation->task(&job, operation->plan);
   }
-  if (status == GA_OK && ga_tracing()) {
-    status = where.device->backend->synchronize(where.device);
+  if (status == GA_OK && !ga_is_device_failure(job.route.reason)) {
+    status = wait_or_count(operation, where.device, timed || ga_tracing());
   }
   if (status == GA_OK && job.result.version) {
     job.result.route = job.route;
@@ -144,20 +161,54 @@ static ga_status attempt(ga_operation *operation, placement where, ga_array *res
   return status;
 }
 
+// Runs the operation, on the CPU if a GPU cannot, and leaves in `where` the reason that applied.
+static ga_status run_at(ga_operation *operation, placement *where, bool timed, ga_array *result) {
+  GA_TRY(apply_policy(operation, where->reason, NULL));
+  ga_event event = ga_event_start(operation->name);
+  ga_status status = attempt(operation, *where, timed, result, &event);
+  const ga_reason reason = fallback_reason(status);
+  const bool may_repeat = operation->purpose == GA_COMPUTES || operation->purpose == GA_DELEGATES;
+  if (reason != GA_NO_REASON && !ga_is_cpu(where->device) && may_repeat) {
+    ga_device_failures = (ga_failures){ga_device_failures.count + 1, reason};
+    GA_TRY(apply_policy(operation, reason, ga_message()));
+    status = attempt(operation, (placement){ga_cpu(), reason, false}, timed, result, &event);
+  }
+  GA_TRY(status);
+  where->reason = event.route.reason;
+  if (operation->purpose != GA_DELEGATES) {
+    ga_event_record(event, operation->purpose == GA_HOST_READS);
+  }
+  return GA_OK;
+}
+
+static ga_status run_as_scheduled(ga_operation *operation, placement where, ga_array *result) {
+  const ga_offload *offload = &operation->offload;
+  ga_decision decision = ga_offload_decide(offload, where.device, where.reason, where.pinned);
+  const bool uses_gpu = decision.reason == GA_NO_REASON;
+  where.device = uses_gpu ? where.device : ga_cpu();
+  where.reason = decision.reason;
+  double start = 0;
+  double end = 0;
+  GA_TRY(ga_offload_clock(offload, &start));
+  GA_TRY(run_at(operation, &where, true, result));
+  GA_TRY(ga_offload_clock(offload, &end));
+  const bool comparable = !where.pinned && where.reason == decision.reason;
+  decision.reason = where.reason;
+  decision.seconds = fmax(end - start, 0);
+  ga_offload_record(offload, &decision, uses_gpu, comparable);
+  return GA_OK;
+}
+
+// A user's manager logs every run. Without one, a decision is made only where there is a choice.
 static ga_status route(ga_operation *operation, ga_array *result) {
   placement where;
   GA_TRY(choose_placement(operation, &where));
-  GA_TRY(apply_policy(operation, where.reason, NULL));
-  ga_event event = ga_event_start(operation->name);
-  ga_status status = attempt(operation, where, result, &event);
-  const ga_reason reason = fallback_reason(status);
-  if (reason != GA_NO_REASON && !ga_is_cpu(where.device) && operation->purpose == GA_COMPUTES) {
-    GA_TRY(apply_policy(operation, reason, ga_message()));
-    status = attempt(operation, (placement){ga_cpu(), reason}, result, &event);
+  const bool has_choice = operation->offload.node != 0 && ga_user.backend == GA_AUTO &&
+                          !where.pinned && !ga_is_cpu(where.device);
+  if (operation->offload.manager || has_choice) {
+    return run_as_scheduled(operation, where, result);
   }
-  GA_TRY(status);
-  ga_event_record(event, operation->purpose == GA_HOST_READS);
-  return GA_OK;
+  return run_at(operation, &where, false, result);
 }
 
 static ga_status hold(ga_operand *operand) {

@@ -3,9 +3,11 @@
 #define GA_CORE_ROUTER_H
 
 #include "core/job.h"
+#include "core/offload.h"
 
 typedef enum {
   GA_COMPUTES,
+  GA_DELEGATES, // calls a user's function, whose own operations are the ones to trace
   GA_READS,     // hands elements to R on request: never a fallback, and never tried again
   GA_HOST_READS // the same, for code that does not know of gpuarray
 } ga_purpose;
@@ -14,8 +16,10 @@ typedef struct {
   const char *name;   // a string constant, for the trace
   const char *family; // of the route label
   ga_purpose purpose;
-  ga_device *device; // null to follow the operands
-  ga_device *home;   // a model's device, for operands that are not on a GPU; or null
+  ga_device *device;   // null to follow the operands
+  ga_device *home;     // a model's device, for operands that are not on a GPU; or null
+  ga_offload offload;  // for work on host data that a manager may place; otherwise zeros
+  ga_reserve *reserve; // or null
   ga_operand *operands;
   int operand_count;
 
@@ -40,6 +44,14 @@ typedef struct {
 // ga_run() for a computation that follows its operands. `flags` may be null.
 ga_status ga_perform(ga_work work, ga_operand *operands, int count, ga_array *result,
                      uint32_t *flags);
+
+// The times that a GPU has failed an operation, and the reason for the last.
+typedef struct {
+  uint64_t count;
+  ga_reason latest;
+} ga_failures;
+
+extern ga_failures ga_device_failures;
 
 // Where new arrays go, and if that is the CPU, why.
 ga_device *ga_default_device(ga_reason *reason);

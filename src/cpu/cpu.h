@@ -67,9 +67,10 @@ bool ga_cpu_should_stream(ga_view result);
 void ga_cpu_stream(void *to, const void *from, size_t bytes);
 void ga_cpu_end_streaming(void);
 
-// ---- BLAS ----
+// ---- Libraries ----
 
 const char *ga_cpu_blas_name(void);
+const char *ga_cpu_fft_name(void);
 
 // For f64, and for f32 if the BLAS has single precision.
 ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
@@ -112,6 +113,9 @@ ga_status ga_cpu_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_
                           ga_view result);
 ga_status ga_cpu_lapack(ga_job *job, ga_lapack_call *call);
 ga_status ga_cpu_unpack(ga_job *job, const ga_tensor *tensor, ga_view result);
+ga_status ga_cpu_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
+ga_status ga_cpu_convolve(ga_job *job, const ga_convolution *plan);
+ga_status ga_cpu_filter(ga_job *job, const ga_filtering *plan);
 ga_status ga_cpu_efe(ga_job *job, const ga_efe_step *step);
 ga_status ga_cpu_predict(ga_job *job, const ga_pass *pass);
 size_t ga_cpu_predict_room(const ga_device *device, const ga_pass *pass);

@@ -10,6 +10,9 @@ typedef struct ga_module ga_module;
 
 #define GA_MODULE_LISTS 127
 
+// The deepest queue that can be counted.
+#define GA_QUEUE_MARKS 64
+
 // All of a device's work goes to one stream, in order. That is why a released buffer can be used
 // again at once, and why the host need wait only for what it reads.
 typedef struct {
@@ -21,6 +24,10 @@ typedef struct {
   CUstream stream;
   cublasHandle_t blas;
   cusolverDnHandle_t solver;
+  ga_plan_cache fft_plans;
+  CUevent marks[GA_QUEUE_MARKS]; // a ring
+  int64_t marked;
+  int64_t finished; // of those, as last seen
   uint32_t *flags;  // one word on the device, for GA_FLAG_* bits
   bool flags_clear; // whether it is known to be 0
   bool asked_for_peer[GA_MAX_GPUS];
@@ -47,6 +54,9 @@ ga_status ga_cuda_enter(ga_device *device);
 
 ga_status ga_cuda_download(ga_device *device, void *host, const void *from, size_t bytes);
 ga_status ga_cuda_zero(ga_device *device, void *data, int64_t words);
+
+void ga_cuda_mark_queue(ga_device *device);
+int ga_cuda_queue_depth(ga_device *device);
 
 // ---- Kernels ----
 
@@ -131,6 +141,9 @@ ga_status ga_cuda_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga
                            ga_view result);
 ga_status ga_cuda_lapack(ga_job *job, ga_lapack_call *call);
 ga_status ga_cuda_unpack(ga_job *job, const ga_tensor *tensor, ga_view result);
+ga_status ga_cuda_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
+ga_status ga_cuda_convolve(ga_job *job, const ga_convolution *plan);
+ga_status ga_cuda_filter(ga_job *job, const ga_filtering *plan);
 ga_status ga_cuda_efe(ga_job *job, const ga_efe_step *step);
 ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass);
 size_t ga_cuda_predict_room(const ga_device *device, const ga_pass *pass);

@@ -106,3 +106,10 @@ ga_status ga_cuda_open_cusolver(void) {
   GA_TRY(ga_cuda_open_cublas());
   return open_library(&cusolver);
 }
+
+ga_status ga_cuda_open_cufft(void) {
+  static const symbol symbols[] = {GA_CUFFT_FUNCTIONS(SYMBOL)};
+  static library cufft = {"cufft", CUFFT_VER_MAJOR,      true, TOOLKIT_REMEDY,
+                          symbols, GA_COUNT_OF(symbols), false};
+  return open_library(&cufft);
+}

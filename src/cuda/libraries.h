@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cufft.h>
 #include <cusolverDn.h>
 #include <nvrtc.h>
 
@@ -17,6 +18,7 @@
   X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuCtxSynchronize)           \
   X(cuDeviceCanAccessPeer) X(cuCtxEnablePeerAccess)                                                \
   X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize)                                        \
+  X(cuEventCreate) X(cuEventRecord) X(cuEventQuery)                                                \
   X(cuMemAlloc) X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync)                                  \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyPeerAsync) X(cuMemsetD32Async)               \
   X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
@@ -38,6 +40,11 @@
   X(cusolverDnCreate) X(cusolverDnSetStream) X(cusolverDnSgetrs) X(cusolverDnDgetrs)               \
   GA_WITH_WORKSPACE(X, potrf) GA_WITH_WORKSPACE(X, potri) GA_WITH_WORKSPACE(X, getrf)              \
   GA_WITH_WORKSPACE(X, geqrf) GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)
+
+#define GA_CUFFT_FUNCTIONS(X)                                                                      \
+  X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64)                  \
+  X(cufftSetStream) X(cufftSetWorkArea) X(cufftExecC2C) X(cufftExecZ2Z)                            \
+  X(cufftExecR2C) X(cufftExecD2Z) X(cufftExecC2R) X(cufftExecZ2D)
 // clang-format on
 
 #define GA_FUNCTION_FIELD(name) __typeof__(name) *(name);
@@ -47,6 +54,7 @@ typedef struct {
   GA_NVRTC_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_CUBLAS_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_CUSOLVER_FUNCTIONS(GA_FUNCTION_FIELD)
+  GA_CUFFT_FUNCTIONS(GA_FUNCTION_FIELD)
 } ga_cuda_functions;
 
 extern ga_cuda_functions ga_cuda;
@@ -56,5 +64,6 @@ ga_status ga_cuda_open_driver(void);
 ga_status ga_cuda_open_nvrtc(void);
 ga_status ga_cuda_open_cublas(void);
 ga_status ga_cuda_open_cusolver(void);
+ga_status ga_cuda_open_cufft(void);
 
 #endif

@@ -292,5 +292,12 @@ ga_status ga_efe_evaluate(ga_evaluation *evaluation, ga_array *result) {
                             .operand_count = GA_EFE_INPUTS,
                             .task = evaluate_task,
                             .plan = evaluation};
+  if (evaluation->wanted == GA_SCORES) {
+    // Each action meets each observation, and a CPU makes some 160 such products in a unit.
+    const double products =
+        (double)evaluation->inputs[GA_ACTIONS].length * (double)evaluation->model.observations;
+    const uintptr_t node = (uintptr_t)evaluation->model.cache + evaluation->senses;
+    operation.offload = (ga_offload){NULL, node, products / 160};
+  }
   return ga_run(&operation, result);
 }

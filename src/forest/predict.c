@@ -42,13 +42,17 @@ static ga_status matrix_columns(ga_job *job, const ga_prediction *work, const ga
   return GA_OK;
 }
 
+static double steps_for_a_row(const ga_forest *forest) {
+  return forest->walk_steps + 10.0 * forest->packed.channel_count +
+         (double)forest->tree_count * forest->packed.width / 4 + 1;
+}
+
 // ---- The CPU, which reads and writes in place ----
 
 static ga_status predict_on_cpu(ga_job *job, const ga_prediction *work, const ga_column *columns,
                                 void *result) {
   const ga_forest *forest = work->forest;
-  const double steps = forest->walk_steps + 10.0 * forest->packed.channel_count +
-                       (double)forest->tree_count * forest->packed.width / 4 + 1;
+  const double steps = steps_for_a_row(forest);
   // A power of two, so that it is whole tiles.
   int64_t share = GA_BYTE_ROWS;
   while (2.0 * (double)share * steps <= CPU_CHUNK_STEPS) {
@@ -151,6 +155,16 @@ static ga_status predict_task(ga_job *job, void *argument) {
   return GA_OK;
 }
 
+// Only the trees in the range are walked, and a step takes about a nanosecond.
+static ga_offload offload_of(const ga_prediction *work) {
+  const ga_request *request = &work->request;
+  const double trees =
+      request->stages[request->stage_count - 1].end_tree - request->stages[0].first_tree;
+  const double share = trees / (double)ga_larger(work->forest->tree_count, 1);
+  const double steps = (double)work->rows * steps_for_a_row(work->forest) * share;
+  return (ga_offload){NULL, (uint64_t)work->forest->serial, steps / 10};
+}
+
 // The first of `devices` is the home of a shared prediction, unless the features are on a GPU.
 ga_status ga_predict(ga_prediction *prediction, ga_array *result) {
   ga_device *first = prediction->sharer_count > 0 ? prediction->sharers[0] : NULL;
@@ -162,5 +176,8 @@ ga_status ga_predict(ga_prediction *prediction, ga_array *result) {
                             .operand_count = prediction->columns ? 0 : 1,
                             .task = predict_task,
                             .plan = prediction};
+  if (prediction->host_result && prediction->request.stage_count > 0) {
+    operation.offload = offload_of(prediction);
+  }
   return ga_run(&operation, result);
 }

@@ -28,14 +28,7 @@ static void finalize(SEXP handle) {
 static ga_efe_cache *cache_of(SEXP model) {
   SEXP handle = ga_r_field(model, "handle");
   require(ga_r_is_handle(handle, HANDLE_TAG));
-  if (!R_ExternalPtrAddr(handle)) {
-    R_RegisterCFinalizerEx(handle, finalize, FALSE);
-    R_SetExternalPtrAddr(handle, calloc(1, sizeof(ga_efe_cache)));
-  }
-  if (!R_ExternalPtrAddr(handle)) {
-    ga_r_stop(GA_NO_MEMORY, "cannot allocate the record of a model");
-  }
-  return R_ExternalPtrAddr(handle);
+  return ga_r_handle_record(handle, sizeof(ga_efe_cache), finalize);
 }
 
 static ga_efe_model model_of(SEXP model) {

@@ -21,6 +21,9 @@ void ga_r_read_options(void);
 // Calls a function of the package's namespace. A null argument ends the list.
 SEXP ga_r_call(const char *function, SEXP first, SEXP second);
 
+// Runs R code for the core, as the services of core/host.h do.
+ga_status ga_r_guarded(SEXP (*body)(void *), void *argument);
+
 // Resumes the jump that made a service return GA_UNWINDING.
 _Noreturn void ga_r_resume_unwinding(void);
 
@@ -147,6 +150,14 @@ SEXP ga_r_field(SEXP list, const char *name);
 // Whether `x` is an external pointer that ga_call_new_handle() made with this tag.
 bool ga_r_is_handle(SEXP x, const char *tag);
 
+// What such a handle points to: `size` zeros when it is first asked for, and again after saving.
+void *ga_r_handle_record(SEXP handle, size_t size, R_CFinalizer_t finalize);
+
+// ---- offload.c ----
+
+// Registers the node if need be. `manager` may be NULL.
+ga_offload ga_r_offload(SEXP manager, SEXP node, double work);
+
 // ---- arguments.c: each checks one argument, and names it if it is wrong ----
 
 bool ga_r_flag(SEXP x, const char *name);
@@ -180,7 +191,9 @@ SEXP ga_r_summary(ga_reducing *request);
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
   X(forest_serial, 1) X(frame_outline, 1) X(dlpack_import, 2) X(dlpack_export, 1)                  \
   X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)                     \
-  X(efe_place, 2) X(efe_evaluate, 4) X(efe_discrete, 2)
+  X(efe_place, 2) X(efe_evaluate, 4) X(efe_discrete, 2)                                            \
+  X(fft, 4) X(convolve, 3) X(fft_block, 4) X(convolve_block, 4) X(own_block, 4) X(read_sound, 2)   \
+  X(begin_block, 1) X(offload_log, 1)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

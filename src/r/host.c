@@ -106,7 +106,8 @@ void ga_r_read_options(void) {
   static const char *const policies[] = {"allow", "warn", "error"};
   SEXP values[OPTION_COUNT] = {NULL};
   find_options(values);
-  ga_user.prefer_cpu = choice_of(values, BACKEND, backends, "\"auto\", \"cuda\" or \"cpu\"") == 2;
+  ga_user.backend =
+      (ga_backend_choice)choice_of(values, BACKEND, backends, "\"auto\", \"cuda\" or \"cpu\"");
   ga_user.fallback =
       (ga_fallback_policy)choice_of(values, FALLBACK, policies, "\"allow\", \"warn\" or \"error\"");
   ga_user.strict_index =
@@ -130,7 +131,7 @@ static void catch_jump(void *target, Rboolean jumping) {
   }
 }
 
-static ga_status guarded(SEXP (*body)(void *), void *argument) {
+ga_status ga_r_guarded(SEXP (*body)(void *), void *argument) {
   jmp_buf target;
   if (setjmp(target)) {
     return GA_UNWINDING;
@@ -150,7 +151,7 @@ static SEXP check_interrupt(void *unused) {
 }
 
 ga_status ga_host_check_interrupt(void) {
-  return guarded(check_interrupt, NULL);
+  return ga_r_guarded(check_interrupt, NULL);
 }
 
 // R_gc() is always a full collection, so this goes through gc().
@@ -159,7 +160,7 @@ static SEXP collect(void *full) {
 }
 
 ga_status ga_host_collect(bool full) {
-  return guarded(collect, &full);
+  return ga_r_guarded(collect, &full);
 }
 
 static SEXP report_fallback(void *message) {
@@ -170,7 +171,7 @@ static SEXP report_fallback(void *message) {
 }
 
 ga_status ga_host_report_fallback(const char *message) {
-  return guarded(report_fallback, (void *)message);
+  return ga_r_guarded(report_fallback, (void *)message);
 }
 
 static SEXP report_progress(void *done) {
@@ -180,7 +181,50 @@ static SEXP report_progress(void *done) {
 }
 
 ga_status ga_host_report_progress(double done) {
-  return guarded(report_progress, &done);
+  return ga_r_guarded(report_progress, &done);
+}
+
+typedef struct {
+  SEXP clock;
+  double *seconds;
+} clock_reading;
+
+static SEXP read_clock(void *argument) {
+  const clock_reading *reading = argument;
+  *reading->seconds = Rf_asReal(ga_r_call("read_clock", reading->clock, NULL));
+  return R_NilValue;
+}
+
+ga_status ga_host_read_clock(void *clock, double *seconds) {
+  clock_reading reading = {clock, seconds};
+  return ga_r_guarded(read_clock, &reading);
+}
+
+typedef struct {
+  const ga_transform *transform;
+  ga_view x;
+  ga_view result;
+} transforming;
+
+static SEXP transform_in_r(void *argument) {
+  const transforming *work = argument;
+  const ga_transform *transform = work->transform;
+  SEXP x = PROTECT(Rf_allocVector(ga_r_type(work->x.dtype), work->x.length));
+  memcpy(ga_r_data(x), work->x.data, ga_bytes(work->x.dtype, work->x.length));
+  SEXP plan = PROTECT(Rf_allocVector(REALSXP, 1 + transform->rank));
+  REAL(plan)[0] = transform->direction + 1;
+  for (int a = 0; a < transform->rank; a++) {
+    REAL(plan)[1 + a] = (double)transform->extents[a];
+  }
+  SEXP result = ga_r_call("transform_in_r", x, plan);
+  memcpy(work->result.data, ga_r_data(result), ga_bytes(work->result.dtype, work->result.length));
+  UNPROTECT(2);
+  return R_NilValue;
+}
+
+ga_status ga_host_fft(const ga_transform *transform, ga_view x, ga_view result) {
+  transforming work = {transform, x, result};
+  return ga_r_guarded(transform_in_r, &work);
 }
 
 typedef struct {
@@ -199,5 +243,5 @@ static SEXP find_cache_folder(void *argument) {
 ga_status ga_host_cache_folder(char *path, int size) {
   path[0] = '\0';
   path_buffer buffer = {path, size};
-  return guarded(find_cache_folder, &buffer);
+  return ga_r_guarded(find_cache_folder, &buffer);
 }

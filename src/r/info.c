@@ -40,8 +40,8 @@ SEXP ga_call_facts(SEXP x, SEXP placed) {
 SEXP ga_call_system(void) {
   ga_r_read_options();
   const char *names[] = {
-      "default_device", "built_with_cuda", "cuda",    "no_gpu", "blas", "single_blas",
-      "simd",           "openmp",          "threads", ""};
+      "default_device", "built_with_cuda", "cuda",    "no_gpu", "blas",        "single_blas",
+      "simd",           "openmp",          "threads", "fft",    "sound_files", ""};
   SEXP facts = PROTECT(Rf_mkNamed(VECSXP, names));
   ga_reason reason = GA_NO_REASON;
   SET_VECTOR_ELT(facts, 0, Rf_mkString(ga_default_device(&reason)->name));
@@ -53,6 +53,8 @@ SEXP ga_call_system(void) {
   SET_VECTOR_ELT(facts, 6, Rf_mkString(ga_cpu_simd()));
   SET_VECTOR_ELT(facts, 7, Rf_ScalarLogical(ga_cpu_has_openmp()));
   SET_VECTOR_ELT(facts, 8, Rf_ScalarInteger(ga_cpu_threads()));
+  SET_VECTOR_ELT(facts, 9, Rf_mkString(ga_cpu_fft_name()));
+  SET_VECTOR_ELT(facts, 10, Rf_ScalarLogical(GA_HAVE_SNDFILE));
   UNPROTECT(1);
   return facts;
 }

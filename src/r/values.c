@@ -1,6 +1,7 @@
 // R values as operands, and the attributes of results.
 #include <Rversion.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "r/glue.h"
 
@@ -222,4 +223,15 @@ SEXP ga_call_new_handle(SEXP tag) {
 
 bool ga_r_is_handle(SEXP x, const char *tag) {
   return TYPEOF(x) == EXTPTRSXP && R_ExternalPtrTag(x) == Rf_install(tag);
+}
+
+void *ga_r_handle_record(SEXP handle, size_t size, R_CFinalizer_t finalize) {
+  if (!R_ExternalPtrAddr(handle)) {
+    R_RegisterCFinalizerEx(handle, finalize, FALSE);
+    R_SetExternalPtrAddr(handle, calloc(1, size));
+  }
+  if (!R_ExternalPtrAddr(handle)) {
+    ga_r_stop(GA_NO_MEMORY, "cannot allocate the record of an object");
+  }
+  return R_ExternalPtrAddr(handle);
 }

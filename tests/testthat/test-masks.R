@@ -21,7 +21,7 @@ test_that("on plain objects each mask is the original, and runs nothing of ours"
     diag(s), diag(nrow = 2), diag(3, 2), drop(m[1, , drop = FALSE]), norm(m), norm(m, "2"),
     rowMeans(m), rowSums(m, TRUE), solve(s), solve(s, 1:3), solve(qr(s)), which(m > 0, TRUE),
     c(), c(a = 1, list(2), recursive = TRUE), c(factor("a"), factor("b")), rank(c(2, 2, NA)),
-    crossprod(m), tcrossprod(m, m), m %*% s
+    crossprod(m), tcrossprod(m, m), m %*% s, fft(m, TRUE), mvfft(m)
   )
   called <- vapply(calls, function(call) as.character(call[[1]]), "")
   expect_identical(setdiff(masks, called), character())
@@ -77,7 +77,7 @@ test_that("the manual's table lists every mask, and each function in it stays on
   section <- lines[seq(grep("^## What runs", lines), grep("^## Differences", lines))]
   cells <- vapply(strsplit(grep("^[|] ", section, value = TRUE), " | ", fixed = TRUE), `[`, "", 2)
   listed <- gsub("`", "", unlist(regmatches(cells, gregexpr("`[^`]+`", cells))))
-  groups <- c("Ops", "Math", "Summary")
+  groups <- c("Ops", "Math", "Complex", "Summary")
   expect_identical(setdiff(c(masks, groups), listed), character())
 
   # Those that need more than one positive definite matrix.
@@ -92,7 +92,7 @@ test_that("the manual's table lists every mask, and each function in it stays on
     rep_len = rep_len(x, 4), rep.int = rep.int(x, 2), as.matrix = as.matrix(dist(x))
   )
   operators <- c(getGroupMembers("Arith"), getGroupMembers("Compare"), "&", "|")
-  functions <- c(getGroupMembers("Math"), getGroupMembers("Math2"), "!")
+  functions <- c(getGroupMembers("Math"), getGroupMembers("Math2"), getGroupMembers("Complex"), "!")
   members <- c(
     lapply(operators, function(name) call(name, quote(x), 2)),
     lapply(functions, function(name) call(name, quote(x)))

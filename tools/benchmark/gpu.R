@@ -1,12 +1,13 @@
 # The CUDA backend against the card's copy bandwidth and CuPy, which gpu_peers.py measures.
 
 #' @param folder String: where gpu_peers.py is.
-#' @param elements,order Whole numbers: the sizes that we use too.
+#' @param cases String: `"arrays"` or `"fft"`.
+#' @param sizes Whole numbers: those that we use too.
 #' @return Named double vector of seconds, without the names of a peer that is absent.
-measure_peers <- function(folder, elements, order) {
-  arguments <- c(shQuote(file.path(folder, "gpu_peers.py")), sprintf("%.0f", c(elements, order)))
+measure_peers <- function(folder, cases, sizes) {
+  arguments <- c(shQuote(file.path(folder, "gpu_peers.py")), cases, sprintf("%.0f", sizes))
   peers <- utils::read.csv(text = system2("python3", arguments, stdout = TRUE))
-  stats::setNames(peers$seconds, peers$case)
+  stats::setNames(as.double(peers$seconds), peers$case)
 }
 
 gpu_bandwidth <- function(runs, batch, elements, peers) {

@@ -1,6 +1,7 @@
 """Times the card's own copy and, if it is installed, CuPy. Prints CSV: case,seconds.
 
-Usage: gpu_peers.py ELEMENTS MATRIX_ORDER
+Usage: gpu_peers.py arrays ELEMENTS MATRIX_ORDER
+       gpu_peers.py fft POINTS
 """
 
 import ctypes
@@ -77,12 +78,27 @@ def cupy_seconds(elements: int, order: int) -> dict[str, float]:
     return {name: median_seconds(call, wait) for name, call in cases.items()}
 
 
+def cupy_fft_seconds(points: int) -> dict[str, float]:
+    import cupy
+
+    z = cupy.random.random(points).astype("complex128")
+    single = z.astype("complex64")
+    wait = cupy.cuda.Device().synchronize
+    return {
+        "c128": median_seconds(lambda: cupy.fft.fft(z), wait),
+        "c64": median_seconds(lambda: cupy.fft.fft(single), wait),
+    }
+
+
 def main() -> None:
-    elements, order = (int(argument) for argument in sys.argv[1:])
+    sizes = [int(argument) for argument in sys.argv[2:]]
+    of_arrays = sys.argv[1] == "arrays"
     print("case,seconds")
-    print(f"copy,{copy_seconds(8 * elements)}", flush=True)
+    if of_arrays:
+        print(f"copy,{copy_seconds(8 * sizes[0])}", flush=True)
     if importlib.util.find_spec("cupy"):
-        for name, seconds in cupy_seconds(elements, order).items():
+        measured = cupy_seconds(*sizes) if of_arrays else cupy_fft_seconds(*sizes)
+        for name, seconds in measured.items():
             print(f"{name},{seconds}")
 
 

@@ -17,7 +17,9 @@
   DEMAND(handle, NOT_INITIALIZED);                                                                 \
   DEMAND((handle)->context == current, EXECUTION_FAILED);                                          \
   DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, EXECUTION_FAILED);                                    \
-  DEMAND(usable((handle)->stream), EXECUTION_FAILED)
+  DEMAND(usable((handle)->stream), EXECUTION_FAILED);                                              \
+  if (launch_fails())                                                                              \
+  return STATUS(EXECUTION_FAILED)
 
 namespace cudasim {
 

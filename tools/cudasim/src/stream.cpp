@@ -12,7 +12,11 @@ struct CUevent_st {
   bool timed;
   bool recorded = false;
   Clock::time_point time = {};
+  unsigned long waits = 0; // when it was recorded
 };
+
+// How often the host has waited for a stream.
+static unsigned long waits;
 
 template <class T>
 static CUresult destroy(T *handle) {
@@ -42,6 +46,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
   ENTER_DRIVER();
+  waits++;
   return usable(stream) ? cuCtxSynchronize() : wait_for(stream);
 }
 
@@ -69,13 +74,16 @@ CUresult cuEventSynchronize(CUevent event) {
 }
 
 CUresult cuEventQuery(CUevent event) {
-  return wait_for(event);
+  TRY(wait_for(event));
+  const bool lags = setting("CUDASIM_LAG", 0) && event->recorded && event->waits == waits;
+  return lags ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   ENTER_CONTEXT();
   REQUIRE(owner(event) == current && usable(stream), INVALID_HANDLE);
   event->recorded = true;
+  event->waits = waits;
   event->time = Clock::now();
   return CUDA_SUCCESS;
 }

@@ -1,0 +1,99 @@
+// The convolution of whole signals: directly for a short kernel, and otherwise by overlap-add.
+#include "signal/signal.h"
+
+// A longer transform wastes less on the overlap, and a shorter one stays in a nearer cache.
+#define SIZE_OVER_TAPS 4
+#define LEAST_SIZE 1024
+
+static void choose_segments(ga_convolution *plan) {
+  const int64_t taps = plan->taps.length;
+  const int64_t wanted =
+      ga_smaller(ga_larger(SIZE_OVER_TAPS * taps, LEAST_SIZE), plan->signal.length + taps);
+  plan->size = 2;
+  while (plan->size < wanted) {
+    plan->size *= 2;
+  }
+  plan->hop = plan->size - taps + 1;
+  plan->segments = ga_divide_up(plan->signal.length, plan->hop);
+}
+
+static ga_status overlap_add(ga_job *job, ga_convolution *plan) {
+  const ga_backend *backend = job->device->backend;
+  choose_segments(plan);
+  ga_convolution kernel = {.dtype = plan->dtype,
+                           .signal = plan->taps,
+                           .size = plan->size,
+                           .hop = plan->size,
+                           .segments = 1};
+  ga_buffer *responses = NULL;
+  ga_buffer *spectra = NULL;
+  GA_TRY(ga_segment_spectra(job, &kernel, &responses));
+  GA_TRY(ga_segment_spectra(job, plan, &spectra));
+
+  const ga_transform back = {GA_TO_REAL, 1, {plan->size}, plan->segments * plan->channels};
+  const int64_t bins = plan->size / 2 + 1;
+  ga_view products = spectra->view;
+  ga_view pieces = {plan->pieces, plan->dtype, plan->size * back.batch};
+  if (plan->signal.count < plan->channels) {
+    GA_TRY(ga_job_temporary(job, products.dtype, bins * back.batch, &products));
+    GA_TRY(ga_job_temporary(job, pieces.dtype, pieces.length, &pieces));
+  }
+  const ga_filtering filtering = {.dtype = plan->dtype,
+                                  .bins = bins,
+                                  .rows = back.batch,
+                                  .input_rows = plan->segments * plan->signal.count,
+                                  .rows_for_response = plan->segments,
+                                  .response_count = plan->taps.count,
+                                  .partitions = 1,
+                                  .scale = 1 / (double)plan->size,
+                                  .spectra = spectra->view.data,
+                                  .responses = responses->view.data,
+                                  .out = products.data};
+  GA_TRY(backend->filter(job, &filtering));
+  GA_TRY(backend->fft(job, &back, products, pieces));
+  plan->step = GA_OVERLAP;
+  plan->pieces = pieces.data;
+  return backend->convolve(job, plan);
+}
+
+// A kernel on the host, like a scalar, does not widen f32.
+static ga_dtype dtype_of(const ga_operand *operands) {
+  const ga_dtype all = ga_promote(operands[0].dtype, operands[1].dtype);
+  return ga_part_dtype(operands[1].array ? all : ga_promote_beside(operands[0].dtype, all));
+}
+
+static ga_status stage_columns(ga_job *job, const ga_whole_convolution *request, int which,
+                               ga_dtype dtype, ga_columns *columns) {
+  ga_view view;
+  GA_TRY(ga_job_stage_as(job, &request->operands[which], dtype, &view));
+  *columns = (ga_columns){view.data, request->rows[which], view.length / request->rows[which]};
+  return GA_OK;
+}
+
+static ga_status convolve_task(ga_job *job, void *argument) {
+  ga_whole_convolution *request = argument;
+  ga_convolution plan = {.step = GA_DIRECT,
+                         .dtype = dtype_of(request->operands),
+                         .channels = request->channels,
+                         .first = request->first,
+                         .count = request->count};
+  ga_view result;
+  GA_TRY(
+      ga_signal_open_result(job, &request->call, plan.dtype, plan.count * plan.channels, &result));
+  if (result.length == 0) {
+    return GA_OK;
+  }
+  plan.out = result.data;
+  // Convolution commutes, so the shorter operand is the kernel.
+  const int longer = request->rows[1] > request->rows[0];
+  GA_TRY(stage_columns(job, request, longer, plan.dtype, &plan.signal));
+  GA_TRY(stage_columns(job, request, 1 - longer, plan.dtype, &plan.taps));
+  GA_TRY(plan.taps.length <= GA_DIRECT_TAPS ? job->device->backend->convolve(job, &plan)
+                                            : overlap_add(job, &plan));
+  return ga_signal_close_result(job, &request->call, result);
+}
+
+ga_status ga_convolve(ga_whole_convolution *request, ga_array *result) {
+  const ga_work work = {request->call.name, "convolve", convolve_task, request};
+  return ga_signal_run(&request->call, work, request->operands, 2, result);
+}
