@@ -153,7 +153,7 @@ static uint32_t mirror_columns(const void *argument, int64_t begin, int64_t end)
     const int64_t first = block * MIRROR_BLOCK;
     for (int64_t i = first + 1; i < n; i++) {
       for (int64_t j = first; j < ga_smaller(first + MIRROR_BLOCK, i); j++) {
-        ga_move(c, i + n * j, c, j + n * i, work->result.dtype == GA_F64);
+        ga_move(c, i + n * j, c, j + n * i, ga_dtype_size(work->result.dtype));
       }
     }
   }

@@ -15,7 +15,7 @@ typedef struct {
 } filling;
 
 GA_SPECIALISED void fill_columns(const filling *work, int64_t first, ga_triangle_kind kind,
-                                 bool wide) {
+                                 size_t size) {
   static const ga_scalar zero = {0};
   const int64_t order = work->order;
   const void *x = work->x.data;
@@ -25,7 +25,7 @@ GA_SPECIALISED void fill_columns(const filling *work, int64_t first, ga_triangle
       for (int64_t row = top; row < ga_smaller(top + BLOCK, order); row++) {
         const int64_t source = ga_triangle_source(kind, order, row, column);
         const bool there = source != GA_NOWHERE;
-        ga_move(to, row + order * column, there ? x : &zero, there ? source : 0, wide);
+        ga_move(to, row + order * column, there ? x : &zero, there ? source : 0, size);
       }
     }
   }
@@ -35,11 +35,11 @@ static uint32_t fill_blocks(const void *argument, int64_t begin, int64_t end) {
   const filling *work = argument;
   for (int64_t block = begin; block < end; block++) {
     if (work->x.dtype != GA_F64) {
-      fill_columns(work, block * BLOCK, work->kind, false);
+      fill_columns(work, block * BLOCK, work->kind, sizeof(float));
     } else if (work->kind == GA_UNPACK_LOWER) {
-      fill_columns(work, block * BLOCK, GA_UNPACK_LOWER, true);
+      fill_columns(work, block * BLOCK, GA_UNPACK_LOWER, sizeof(double));
     } else {
-      fill_columns(work, block * BLOCK, work->kind, true);
+      fill_columns(work, block * BLOCK, work->kind, sizeof(double));
     }
   }
   return 0;

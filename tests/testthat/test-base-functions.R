@@ -141,12 +141,24 @@ test_that("host data left with our class is reported and used as host data", {
   expect_error(gpu_free(stale), "host data", class = "gpuarray_type")
 })
 
-test_that("other data left with our class goes back to base R", {
+test_that("a transform gives the same through the mask and through the original", {
   x <- series[-80]
   expect_same_answers(x, alist(
     fft(x)[2:3], fft(x)[[2]], -fft(x) * 2, sum(fft(x)), mean(fft(x)), t(fft(x)), exp(fft(x)),
-    `[<-`(fft(x), 1, value = 0), capture.output(fft(x)), is.na(fft(x)), Re(fft(x))
+    `[<-`(fft(x), 1, value = 0), is.na(fft(x)), Re(fft(x))
   ))
+  expect_same_answers(x + 1i, alist(fft(x), convolve(x, x), unique(x), format(x), cumsum(x)))
+})
+
+test_that("other data left with our class goes back to base R", {
+  text <- c(a = "x", b = NA, c = "z")
+  stale <- structure(text, class = "GPUArray")
+  calls <- alist(
+    x[2:3], x[[1]], `[<-`(x, 1, value = "y"), t(x), is.na(x), max(x), capture.output(x)
+  )
+  for (call in calls) {
+    expect_identical(eval(call, list(x = stale)), eval(call, list(x = text)))
+  }
 })
 
 test_that("what R writes into an unclassed copy stays there", {

@@ -12,7 +12,8 @@ test_that("the budget is the usable share of a block's time", {
 })
 
 test_that("with no GPU every decision is the CPU, for FB001", {
-  log <- in_new_process(env = c("GPUARRAY_BACKEND=auto", "CUDASIM_DEVICES=0", "CUDA_VISIBLE_DEVICES="), {
+  hidden <- c("GPUARRAY_BACKEND=auto", "CUDASIM_DEVICES=0", "CUDA_VISIBLE_DEVICES=")
+  log <- in_new_process(env = hidden, {
     manager <- offload_manager(clock = function() 0)
     dsp_process(offload_node(identity, stop, 1e9), 1, manager)
     offload_log(manager)
