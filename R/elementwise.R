@@ -61,7 +61,7 @@ operate_on_host <- function(name, e1, e2) {
   compares <- name %in% c("==", "!=", "<", "<=", ">", ">=")
   for (operand in list(e1, e2)) {
     text <- is.character(operand) && compares
-    if (!is.object(operand) && !is.complex(operand) && !text) {
+    if (!is.object(operand) && !holds_values(operand) && !is.null(operand) && !text) {
       abort("type", "non-numeric argument to `", name, "`: an operand is ", describe(operand))
     }
   }

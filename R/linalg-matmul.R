@@ -48,17 +48,17 @@ t.GPUArray <- function(x) {
 
 matrix_product <- function(x, y) {
   result <- .Call(C_product, x, y, FALSE, FALSE, "matmul")
-  if (is.null(result)) on_host("%*%", `%*%`, x, y) else result
+  result %||% with_error_class("shape", on_host("%*%", `%*%`, x, y))
 }
 
 cross_product <- function(x, y = NULL, ...) {
   result <- .Call(C_product, x, if (is.null(y)) x else y, TRUE, FALSE, "crossprod")
-  if (is.null(result)) on_host("crossprod", crossprod, x, y) else result
+  result %||% with_error_class("shape", on_host("crossprod", crossprod, x, y))
 }
 
 transposed_cross_product <- function(x, y = NULL, ...) {
   result <- .Call(C_product, x, if (is.null(y)) x else y, FALSE, TRUE, "tcrossprod")
-  if (is.null(result)) on_host("tcrossprod", tcrossprod, x, y) else result
+  result %||% with_error_class("shape", on_host("tcrossprod", tcrossprod, x, y))
 }
 
 # R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they need

@@ -125,7 +125,8 @@ summarise_several <- function(name, arguments, na.rm) {
     arguments[!arrays] <- lapply(arguments[!arrays], name, na.rm = TRUE)
     na.rm <- FALSE
   }
-  if (name %in% c("min", "max", "range") && all(lengths(arguments) == 0L)) {
+  is_empty <- all(lengths(arguments) == 0L & !vapply(arguments, is.complex, NA))
+  if (name %in% c("min", "max", "range") && is_empty) {
     return(if (name == "range") c(no_extreme("min"), no_extreme("max")) else no_extreme(name))
   }
   with_error_class("type", do.call(name, c(arguments, na.rm = na.rm)))

@@ -15,7 +15,7 @@
 #' | `FB001` | there is no usable GPU: no CUDA build, driver or device, or this is a forked child |
 #' | `FB002` to `FB005` | the scheduler kept host data there: see [offload_manager()] |
 #' | `FB006` | the device's memory was exhausted |
-#' | `FB007` | the device could not compile or launch the operation |
+#' | `FB007` | the device could not run the operation, or failed its [probe][gpu_capabilities] |
 #' | `FB008` | the device was lost to a fatal CUDA error |
 #' | `FB009` | you chose it |
 #'

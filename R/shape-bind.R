@@ -20,7 +20,7 @@ device_c <- function(..., recursive = FALSE, use.names = TRUE) {
   }
   part_names <- lapply(parts, names)
   labels <- NULL
-  if (use.names && (!is.null(names(parts)) || any(lengths(part_names) > 0L))) {
+  if (use.names && (!is.null(names(parts)) || !all(vapply(part_names, is.null, NA)))) {
     # Base R makes the names, from stand-ins.
     labels <- names(unlist(Map(stats::setNames, lapply(parts, seq_along), part_names)))
   }

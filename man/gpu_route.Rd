@@ -28,7 +28,7 @@ Work on CPU arrays inherits their reason for being there:\tabular{ll}{
    \code{FB001} \tab there is no usable GPU: no CUDA build, driver or device, or this is a forked child \cr
    \code{FB002} to \code{FB005} \tab the scheduler kept host data there: see \code{\link[=offload_manager]{offload_manager()}} \cr
    \code{FB006} \tab the device's memory was exhausted \cr
-   \code{FB007} \tab the device could not compile or launch the operation \cr
+   \code{FB007} \tab the device could not run the operation, or failed its \link[=gpu_capabilities]{probe} \cr
    \code{FB008} \tab the device was lost to a fatal CUDA error \cr
    \code{FB009} \tab you chose it \cr
 }

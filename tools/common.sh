@@ -80,9 +80,10 @@ can_simulate() {
 
 # install_package [CONFIGURE OPTION...]: builds a copy of the sources for the R on PATH, and puts
 # its library first in R_LIBS. Each R and set of options has its own, rebuilt only as needed.
+# INSTALL_OPTIONS is one more option for R, and EXTRA_R_FILE one more file for the namespace.
 install_package() {
   local key place
-  key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}" | cksum | cut -d ' ' -f 1)
+  key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}${EXTRA_R_FILE:-}" | cksum | cut -d ' ' -f 1)
   place=$build/r-$key
   mkdir -p "$place/library" "$place/source"
   rm -rf "$place"/source/{R,man,inst}
@@ -90,6 +91,7 @@ install_package() {
   tar -C "$root" -c --exclude '*.o' --exclude '*.so' --exclude src/Makevars \
     --exclude src/config.h --exclude '*.inc' DESCRIPTION LICENSE NAMESPACE configure R man src inst |
     tar -C "$place/source" -x
+  [[ -z ${EXTRA_R_FILE:-} ]] || cp "$EXTRA_R_FILE" "$place/source/R/zzz.R"
   say "building gpuarray for $(R --version | head -n 1 | cut -d ' ' -f 1-3) $*"
   MAKEFLAGS=${MAKEFLAGS:--j$(nproc)} R CMD INSTALL --configure-args="$*" -l "$place/library" \
     ${INSTALL_OPTIONS:+"$INSTALL_OPTIONS"} "$place/source" >"$place/install.log" 2>&1 || {
@@ -98,6 +100,35 @@ install_package() {
   }
   grep -A 7 '^gpuarray configuration' "$place/install.log" >&2
   export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
+}
+
+# Builds under AddressSanitizer and UBSan, and sets `sanitized` to a command that runs R with them.
+# R is not built with the sanitizers, so their library has to be loaded first. The C++ one is for
+# the exceptions of other packages.
+install_sanitized() {
+  local compiler
+  R_MAKEVARS_USER=$root/tools/sanitize.mk INSTALL_OPTIONS=--no-test-load install_package
+  read -r compiler _ <<<"$(R CMD config CC)"
+  # shellcheck disable=SC2034 # the caller uses it.
+  sanitized=(env ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=2048
+    "LD_PRELOAD=$("$compiler" -print-file-name=libasan.so):$("$compiler" -print-file-name=libstdc++.so)")
+}
+
+# run_checks CHECK...: runs the function check_CHECK for each, and reports their counts.
+run_checks() {
+  local check results
+  results=$(mktemp)
+  for check in "$@"; do
+    declare -F "check_$check" >/dev/null || die "there is no check $check; see the top of $0"
+    say "checking: $check"
+    if "check_$check"; then
+      echo 1 0 0 >>"$results"
+    else
+      say "FAILED: $check"
+      echo 0 1 0 >>"$results"
+    fi
+  done
+  report_counts <(cat "$results" && rm "$results")
 }
 
 # run_suite NAME COUNTS_FILE FILTER COMMAND...: runs the suite under COMMAND, and adds a line of
@@ -109,6 +140,24 @@ run_suite() {
   lines=$(wc -l <"$counts")
   "$@" Rscript "$root/tools/run_tests.R" "$counts" "$filter" || true
   [[ $(wc -l <"$counts") -gt $lines ]] || echo 0 1 0 >>"$counts"
+}
+
+# run_audits COUNTS_FILE COMMAND...: gates each route audit under COMMAND, and counts it. The f64
+# audit also runs with live probes.
+run_audits() {
+  local counts=$1 audit name flags
+  shift
+  for audit in index cast_broadcast i32 f64 "f64 --allow-gpu-probe=1 --profile=targeted-drop"; do
+    read -r name flags <<<"$audit"
+    say "auditing $audit"
+    # shellcheck disable=SC2086 # the flags are words.
+    if "$@" Rscript "$root/tools/audit_gpuarray_${name}_routes.R" --repeats=8 $flags \
+      --baseline="$root/docs/BASELINES/GPUARRAY_${name^^}_ROUTE_BASELINE.csv"; then
+      echo 1 0 0 >>"$counts"
+    else
+      echo 0 1 0 >>"$counts"
+    fi
+  done
 }
 
 # Prints the totals of such a file, and fails if anything failed or nothing passed.

@@ -12,6 +12,7 @@ struct ga_device {
   const ga_backend *backend;
   int ordinal;
   bool lost;
+  uint32_t proven; // a bit for each class of f64 work whose probe has passed
   char name[16];   // "cpu" or "cuda:N"
   char model[128]; // as the maker names it
   size_t memory;

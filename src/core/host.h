@@ -32,6 +32,9 @@ ga_status ga_host_report_fallback(const char *message);
 // Shows how much of a long operation is done, from 0 to 1.
 ga_status ga_host_report_progress(double done);
 
+// Fails unless the class of f64 work may go ahead. `passed` says that it always may.
+ga_status ga_host_probe(const char *device, const char *class, bool *passed);
+
 // Calls a manager's clock, which is an R function.
 ga_status ga_host_read_clock(void *clock, double *seconds);
 

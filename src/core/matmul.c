@@ -1,6 +1,7 @@
 #include "core/matmul.h"
 
 #include "core/backend.h"
+#include "core/probe.h"
 
 ga_dtype ga_product_dtype(ga_dtype a, ga_dtype b) {
   return a == GA_LGL || b == GA_LGL ? GA_F64 : ga_promote(a, b);
@@ -34,11 +35,19 @@ static void make_vector_the_column(ga_product *product, ga_view *a, ga_view *b) 
   }
 }
 
+static ga_probe_class class_of(const ga_product *product) {
+  if (product->columns == 1) {
+    return GA_GEMV_CLASS;
+  }
+  return product->rows == 1 ? GA_GEVM_CLASS : GA_MATMUL_CLASS;
+}
+
 static ga_status matmul_task(ga_job *job, void *argument) {
   const ga_multiplying *request = argument;
   const ga_operand *left = &request->operands[0];
   const ga_operand *right = &request->operands[1];
   const ga_dtype dtype = ga_product_dtype(left->dtype, right->dtype);
+  GA_TRY(ga_require_class(job, class_of(&request->product), dtype));
   const bool same = left->buffer == right->buffer && left->host == right->host;
   ga_view a;
   GA_TRY(ga_job_stage_as(job, left, dtype, &a));

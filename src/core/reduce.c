@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/backend.h"
+#include "core/probe.h"
 
 // In the order of ga_reducer.
 static const char *const names[] = {"sum",    "mean",   "prod", "min", "max",
@@ -149,6 +150,9 @@ static ga_status reduce_into(ga_job *job, const ga_reducing *request, const ga_r
 
 static ga_status reduce_task(ga_job *job, void *argument) {
   const ga_reducing *request = argument;
+  const bool gives_position = request->reducer == GA_ARGMIN || request->reducer == GA_ARGMAX;
+  GA_TRY(
+      ga_require_class(job, gives_position ? GA_ARG_CLASS : GA_VALUE_CLASS, request->source.dtype));
   ga_reduction plan = {.inner = 1,
                        .length = 1,
                        .outer = 1,

@@ -10,6 +10,7 @@ static ga_event *events;
 static size_t event_count;
 static size_t capacity;
 static bool dropped;
+static bool paused;
 
 double ga_seconds(void) {
   struct timespec now;
@@ -18,7 +19,13 @@ double ga_seconds(void) {
 }
 
 bool ga_tracing(void) {
-  return depth > 0;
+  return depth > 0 && !paused;
+}
+
+bool ga_trace_pause(bool pause) {
+  const bool old = paused;
+  paused = pause;
+  return old;
 }
 
 size_t ga_trace_begin(void) {

@@ -21,6 +21,9 @@ bool ga_tracing(void);
 size_t ga_trace_begin(void);
 void ga_trace_end(void);
 
+// While paused, nothing is recorded. Returns the old state.
+bool ga_trace_pause(bool pause);
+
 // Null if memory ran out and events were dropped.
 const ga_event *ga_trace_events(size_t *count);
 

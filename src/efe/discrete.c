@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/host.h"
+#include "core/probe.h"
 #include "core/router.h"
 #include "efe/efe.h"
 
@@ -116,6 +117,8 @@ static ga_status allocate(ga_job *job, stepping *work, int64_t chunk) {
 static ga_status discrete_task(ga_job *job, void *argument) {
   ga_discrete *request = argument;
   request->route = job->route;
+  GA_TRY(ga_require_class(job, GA_MATMUL_CLASS, GA_F64));
+  GA_TRY(ga_require_class(job, GA_GEMV_CLASS, GA_F64));
   if (request->policies == 0) {
     return GA_OK;
   }

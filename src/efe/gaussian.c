@@ -6,6 +6,7 @@
 // states.
 #include "core/backend.h"
 #include "core/host.h"
+#include "core/probe.h"
 #include "core/router.h"
 #include "efe/efe.h"
 
@@ -259,6 +260,8 @@ static ga_status fetch_scores(ga_job *job, const evaluating *work) {
 static ga_status evaluate_task(ga_job *job, void *argument) {
   ga_evaluation *request = argument;
   request->route = job->route;
+  GA_TRY(ga_require_class(job, GA_MATMUL_CLASS, request->model.dtype));
+  GA_TRY(ga_require_class(job, GA_GEMV_CLASS, request->model.dtype));
   evaluating work = {.request = request,
                      .shape = {.dtype = request->model.dtype,
                                .states = request->model.states,

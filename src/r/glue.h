@@ -193,7 +193,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(dlpack_adopt, 2) X(dlpack_delete, 1) X(dlpack_stream, 2) X(dlpack_give, 1)                     \
   X(efe_place, 2) X(efe_evaluate, 4) X(efe_discrete, 2)                                            \
   X(fft, 4) X(convolve, 3) X(fft_block, 4) X(convolve_block, 4) X(own_block, 4) X(read_sound, 2)   \
-  X(begin_block, 1) X(offload_log, 1)
+  X(begin_block, 1) X(offload_log, 1) X(forget_probes, 0) X(device_failures, 0) X(end_process_in, 1)
 // clang-format on
 
 #define GA_PARAMETERS_0 void

@@ -185,6 +185,35 @@ ga_status ga_host_report_progress(double done) {
 }
 
 typedef struct {
+  const char *device;
+  const char *class;
+  bool *passed;
+  ga_status status;
+} probing;
+
+static SEXP find_verdict(void *argument) {
+  probing *probe = argument;
+  SEXP device = PROTECT(Rf_mkString(probe->device));
+  SEXP verdict = ga_r_call("f64_verdict", device, PROTECT(Rf_mkString(probe->class)));
+  SEXP cause = verdict == R_NilValue ? R_BlankString : STRING_ELT(verdict, 0);
+  *probe->passed = verdict != R_NilValue && cause == R_BlankString;
+  if (cause == NA_STRING) {
+    probe->status = ga_fail(GA_NO_MEMORY, "%s has no memory for a probe", probe->device);
+  } else if (cause != R_BlankString) {
+    probe->status = ga_fail(GA_UNSUPPORTED, "f64 %s is not used on %s: %s", probe->class,
+                            probe->device, CHAR(cause));
+  }
+  UNPROTECT(2);
+  return R_NilValue;
+}
+
+ga_status ga_host_probe(const char *device, const char *class, bool *passed) {
+  probing probe = {device, class, passed, GA_OK};
+  GA_TRY(ga_r_guarded(find_verdict, &probe));
+  return probe.status;
+}
+
+typedef struct {
   SEXP clock;
   double *seconds;
 } clock_reading;

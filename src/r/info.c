@@ -1,5 +1,6 @@
-// Entry points that report on arrays, devices, memory and traces.
+// Entry points that report on arrays, devices, memory, probes and traces.
 #include <stdio.h>
+#include <unistd.h>
 
 #include "core/backend.h"
 #include "core/trace.h"
@@ -115,6 +116,29 @@ SEXP ga_call_synchronize(void) {
       ga_r_check(device->backend->synchronize(device));
     }
   }
+  return R_NilValue;
+}
+
+// ---- Probes ----
+
+SEXP ga_call_forget_probes(void) {
+  for (int i = 0; i < ga_started_gpu_count(); i++) {
+    ga_gpu(i)->proven = 0;
+  }
+  return R_NilValue;
+}
+
+SEXP ga_call_device_failures(void) {
+  const char *names[] = {"count", "latest", ""};
+  SEXP failures = PROTECT(Rf_mkNamed(VECSXP, names));
+  SET_VECTOR_ELT(failures, 0, Rf_ScalarReal((double)ga_device_failures.count));
+  SET_VECTOR_ELT(failures, 1, Rf_ScalarString(reason_text(ga_device_failures.latest)));
+  UNPROTECT(1);
+  return failures;
+}
+
+SEXP ga_call_end_process_in(SEXP seconds) {
+  alarm((unsigned)Rf_asInteger(seconds));
   return R_NilValue;
 }
 

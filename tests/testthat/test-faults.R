@@ -1,46 +1,53 @@
 # What happens when the device fails. Only the simulator can be told to.
 
-test_that("a failed launch gives the CPU's answer, labelled FB007", {
+test_that("any launch or allocation of any family may fail, and no buffer is leaked", {
   skip_if_not(on_simulator(), "needs the simulator")
-  plain <- matrix(1:5000 / 2, 100)
-  x <- g(plain)
-  operations <- list(
-    function(x) x * 2, t, function(x) x[x > 9], function(x) `[<-`(x, c(3, 3), value = 1:2)
-  )
-  for (operation in operations) {
-    for (launch in 1:3) {
-      trace <- with_variable("CUDASIM_FAIL_LAUNCH", launch, gpu_trace(operation(x)))
-      expect_values(attr(trace, "value"), operation(plain))
-      expect_identical(startsWith(trace$route, "cpu_"), trace$reason %in% "FB007")
-      expect_true(launch > 1 || "FB007" %in% trace$reason)
-      expect_values(x, plain)
+  # One failed allocation is only retried, so from the nth on they all fail.
+  faults <- list(FB007 = list("CUDASIM_FAIL_LAUNCH", 0), FB006 = list("CUDASIM_FAIL_ALLOC", 1))
+  # Each such failure makes the pool collect, which is slow in a process as large as the suite's.
+  seen <- in_new_process(data = list(folder = normalizePath(test_path()), faults = faults), {
+    setwd(folder)
+    lapply(sprintf("helper-%s.R", c("lanes", "oracle", "efe", "signal", "faults")), source)
+    gpu_capabilities()
+    outcomes <- lapply(faults, function(fault) {
+      lapply(fault_cases, sweep_faults, fault[[1]], fault[[2]])
+    })
+    # Objects that hold arrays, such as models, let go of them only when they are collected.
+    for (round in 1:2) gc()
+    list(outcomes = outcomes, live_buffers = gpu_memory()$live_buffers)
+  })
+  for (reason in names(faults)) {
+    for (name in names(fault_cases)) {
+      # Another library's memory cannot be read by the CPU, and a tensor there stays there.
+      wanted <- c(reason, if (name == "dlpack") c("FB009", "gpuarray_device"))
+      expect_identical(seen$outcomes[[reason]][[name]], list(reasons = wanted), label = name)
     }
   }
+  expect_identical(seen$live_buffers, 0)
+})
+
+test_that("the sweeps cover every family of route", {
+  skip_if_not(on_gpu(), "needs a GPU")
+  arrays <- lapply(fault_data, gpu_array)
+  routes <- unlist(lapply(fault_cases, function(case) gpu_trace(eval(case$ours, arrays))$route))
+  families <- c(
+    "array", "fill", "random", "arith", "math", "compare", "logic", "cast", "broadcast", "kernel",
+    "reduce", "matmul", "crossprod", "tcrossprod", "transpose", "slice", "gather", "scatter",
+    "which",
+    "bind", "scan", "sort", "tabulate", "rowsum", "dist", "solve", "backsolve", "chol", "chol2inv",
+    "determinant", "qr", "svd", "eigen", "predict", "efe", "fft", "convolve", "dlpack"
+  )
+  expect_identical(setdiff(paste0("gpu_", families), routes), character())
+})
+
+test_that("with fallback = \"error\" a failure is an error, before any data changes", {
+  skip_if_not(on_simulator(), "needs the simulator")
+  x <- g(1:5000 / 2)
   local_gpu_options(fallback = "error")
   expect_error(with_variable("CUDASIM_FAIL_LAUNCH", 1, gpu_write(x, 0)), "FB007.*cuLaunchKernel",
     class = "gpuarray_fallback"
   )
-  expect_values(x, plain)
-})
-
-test_that("an operation of several launches can fail at any of them", {
-  skip_if_not(on_simulator(), "needs the simulator")
-  set.seed(2)
-  plain <- matrix(rnorm(3000), 100)
-  x <- g(plain)
-  smooth <- function(x) sum(exp(x) * 2)
-  kernel <- gpu_kernel(smooth)
-  operations <- list(
-    sort, cumsum, function(x) rowsum(x, rep(1:4, 25)), function(x) solve(x[1:30, ]),
-    function(x) svd(t(x))$d, function(x) if (is.GPUArray(x)) kernel(x) else smooth(x)
-  )
-  for (operation in operations) {
-    for (launch in c(1, 2, 5)) {
-      trace <- with_variable("CUDASIM_FAIL_LAUNCH", launch, gpu_trace(operation(x)))
-      expect_values(attr(trace, "value"), operation(plain), tolerance = 1e-9)
-      expect_true(launch > 1 || "FB007" %in% trace$reason)
-    }
-  }
+  expect_values(x, 1:5000 / 2)
 })
 
 test_that("one failed allocation is retried, and a full device falls back with FB006", {
@@ -69,6 +76,30 @@ test_that("after a fatal error new work runs on the CPU, and lost arrays say so"
   expect_false(seen$available)
 })
 
+test_that("host work in hand when the device is lost is finished on the CPU", {
+  skip_if_not(on_simulator(), "needs the simulator")
+  path <- system.file("extdata", "iris-lightgbm.txt", package = "gpuarray")
+  want <- predict(gpu_forest(path, device = "cpu"), iris)
+  seen <- in_new_process(env = "CUDASIM_DEVICES=1", data = list(path = path), {
+    forest <- gpu_forest(path)
+    kept <- gpu_array(1:3)
+    Sys.setenv(CUDASIM_FAIL_LAUNCH = 1, CUDASIM_FAULT = "fatal")
+    trace <- gpu_trace(list(predict(forest, iris), predict(forest, iris)))
+    uses <- list(
+      function() kept + 1, function() print(kept), function() rev(unclass(kept)),
+      function() serialize(kept, NULL)
+    )
+    errors <- lapply(uses, function(use) tryCatch(capture.output(use()), error = identity))
+    list(values = attr(trace, "value"), reasons = trace$reason, errors = errors)
+  })
+  expect_identical(seen$values, list(want, want))
+  expect_identical(seen$reasons, c("FB008", "FB008"))
+  for (error in seen$errors) {
+    expect_s3_class(error, "gpuarray_device")
+    expect_match(conditionMessage(error), "lost with cuda:0")
+  }
+})
+
 test_that("compiled kernels are kept on disk, and a damaged or missing cache is harmless", {
   skip_if_not(on_gpu(), "needs a GPU")
   route_using <- function(folder) {
@@ -86,5 +117,32 @@ test_that("compiled kernels are kept on disk, and a damaged or missing cache is 
   writeBin(replace(whole, 20, !whole[20]), entry)
   expect_identical(route_using(folder), right)
   expect_identical(readBin(entry, "raw", file.size(entry)), whole)
-  expect_identical(route_using(file.path(entry, "not-a-folder")), right)
+  writeBin(whole[1:5], entry)
+  expect_identical(route_using(folder), right)
+  unlink(entry)
+  dir.create(entry)
+  expect_identical(route_using(folder), right)
+  expect_identical(list.files(folder, full.names = TRUE), entry)
+  # The first cannot be made, and not even root can write in the second.
+  for (unwritable in c("/dev/null/kernels", "/proc/self")) {
+    expect_identical(route_using(unwritable), right)
+  }
+})
+
+test_that("two processes may fill one kernel cache at once", {
+  skip_if_not(on_gpu(), "needs a GPU")
+  folder <- tempfile()
+  cluster <- with_variable("GPUARRAY_CACHE_DIR", folder, parallel::makeCluster(2))
+  on.exit(parallel::stopCluster(cluster))
+  parallel::clusterCall(cluster, eval, call(".libPaths", .libPaths()))
+  results <- parallel::clusterEvalQ(cluster, {
+    x <- gpuarray::gpu_array(1:4 / 2)
+    list(x + x, x * x, exp(x), x > 1)
+  })
+  x <- 1:4 / 2
+  for (result in results) {
+    Map(expect_values, result, list(x + x, x * x, exp(x), x > 1), tolerance = 1e-15)
+    expect_true(all(startsWith(vapply(result, attr, "", "gpu_fallback"), "gpu_")))
+  }
+  expect_identical(tools::file_ext(list.files(folder)), rep("cubin", 4))
 })

@@ -67,3 +67,27 @@ test_that("serialisation version 2 keeps the numbers as host data", {
   x <- unserialize(serialize(g(diag(10)), NULL, version = 2))
   expect_values(x + 0, diag(10))
 })
+
+test_that("an analysis with cached chunks knits twice, in two processes", {
+  skip_if_not_installed("knitr")
+  folder <- tempfile()
+  dir.create(folder)
+  file.copy(test_path("fixtures", "cached-analysis.Rmd"), folder)
+  knit <- function(multiple) {
+    in_new_process(attach = FALSE, data = list(folder = folder, multiple = multiple), {
+      setwd(folder)
+      scope <- list2env(list(multiple = multiple), parent = globalenv())
+      knitr::knit("cached-analysis.Rmd", quiet = TRUE, envir = scope)
+      scope$answers
+    })
+  }
+  answers <- lapply(1:2, knit)
+  expect_identical(readLines(file.path(folder, "runs.txt")), "the cached chunk ran")
+  x <- scale(as.matrix(trees))
+  for (multiple in 1:2) {
+    expect_equal(answers[[multiple]], list(
+      product = crossprod(x) * multiple, dtype = "f32", squares = sum(x^2) * multiple,
+      spectrum = stats::fft(1:4) * multiple, class = "setosa", echo = c(2, 0)
+    ))
+  }
+})

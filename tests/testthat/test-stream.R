@@ -132,7 +132,7 @@ test_that("a stream outlives its device", {
     node <- dsp_convolution_node(ir, 1024)
     manager <- offload_manager(clock = function() 0)
     blocks <- lapply(1:6, function(i) {
-      if (i == 2) Sys.setenv(CUDASIM_FAIL_LAUNCH = 2, CUDASIM_FATAL = 1)
+      if (i == 2) Sys.setenv(CUDASIM_FAIL_LAUNCH = 2, CUDASIM_FAULT = "fatal")
       dsp_process(node, x[(i - 1) * 1024 + 1:1024], manager)
     })
     list(output = unlist(blocks), log = offload_log(manager))

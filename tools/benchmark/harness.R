@@ -2,12 +2,13 @@
 
 #' Flags of the form --name=value
 #' @param defaults Named list of strings: every flag that is allowed.
-#' @return The same list, with the values given on the command line.
-parse_flags <- function(defaults) {
-  for (argument in commandArgs(trailingOnly = TRUE)) {
-    name <- sub("^--([a-z-]+)=.*", "\\1", argument)
-    if (!name %in% names(defaults)) {
-      known <- toString(paste0("--", names(defaults), "="))
+#' @param arguments Character vector: the command line.
+#' @return The same list, with the values that were given.
+parse_flags <- function(defaults, arguments = commandArgs(trailingOnly = TRUE)) {
+  for (argument in arguments) {
+    name <- if (grepl("^--[a-z-]+=.", argument)) sub("^--([a-z-]+)=.*", "\\1", argument)
+    if (!isTRUE(name %in% names(defaults))) {
+      known <- toString(paste0("--", names(defaults), "=VALUE"))
       stop("unknown flag ", argument, "; the flags are ", known, call. = FALSE)
     }
     defaults[[name]] <- sub("^[^=]*=", "", argument)
@@ -15,9 +16,40 @@ parse_flags <- function(defaults) {
   defaults
 }
 
+#' @param flags The result of `parse_flags()`.
+#' @param name String.
+#' @param least Whole number.
+#' @return A double.
+whole_flag <- function(flags, name, least = 1) {
+  if (!grepl("^[0-9]{1,9}$", flags[[name]]) || as.double(flags[[name]]) < least) {
+    stop(
+      "--", name, " is ", flags[[name]], "; it must be a whole number from ", least,
+      " to 999999999", call. = FALSE
+    )
+  }
+  as.double(flags[[name]])
+}
+
+#' @inheritParams whole_flag
+#' @param choices Character vector.
+#' @return A string.
+chosen_flag <- function(flags, name, choices) {
+  if (!flags[[name]] %in% choices) {
+    stop(
+      "--", name, " is ", flags[[name]], "; it must be one of ", toString(choices), call. = FALSE
+    )
+  }
+  flags[[name]]
+}
+
+#' @return Logical scalar: whether new arrays go to a GPU.
+uses_gpu <- function() {
+  gpu_options()$backend != "cpu" && gpu_available()
+}
+
 #' @return Logical scalar: whether new arrays go to the simulator, whose timings mean nothing.
 simulating <- function() {
-  gpu_device(gpu_zeros(1)) != "cpu" && grepl("cudasim", gpu_devices()$name[1])
+  uses_gpu() && grepl("cudasim", gpu_devices()$name[1])
 }
 
 #' Seconds for one call, from a batch that ends when the device has finished

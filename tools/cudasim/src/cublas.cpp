@@ -37,6 +37,14 @@ static CBLAS_TRANSPOSE to_cblas(cublasOperation_t operation) {
   return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
 }
 
+template <class T>
+static void round_if_asked(T *values, size_t count, size_t step) {
+  const bool rounds = setting("CUDASIM_SINGLE_BLAS", 0);
+  for (size_t i = 0; rounds && i < count; i++) {
+    values[i * step] = float(values[i * step]);
+  }
+}
+
 // Computes c = alpha op_a(a) op_b(b) + beta c, where c is m by n and the inner dimension is k.
 template <class T>
 static cublasStatus_t gemm(auto host_gemm, cublasHandle_t handle, cublasOperation_t op_a,
@@ -60,6 +68,9 @@ static cublasStatus_t gemm(auto host_gemm, cublasHandle_t handle, cublasOperatio
 
   host_gemm(CblasColMajor, to_cblas(op_a), to_cblas(op_b), m, n, k, alpha, a, lda, b, ldb, beta, c,
             ldc);
+  for (int j = 0; j < n; j++) {
+    round_if_asked(c + size_t(j) * ldc, m, 1);
+  }
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -98,6 +109,7 @@ static cublasStatus_t gemv(auto host_gemv, cublasHandle_t handle, cublasOperatio
     y[size_t(i) * std::abs(incy)] = 0;
   }
   host_gemv(CblasColMajor, to_cblas(op), m, n, alpha, a, lda, x, incx, beta, y, incy);
+  round_if_asked(y, y_length, std::abs(incy));
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -1,3 +1,4 @@
+// Registers the entry points and the ALTREP classes.
 #include "r/glue.h"
 
 #include <R_ext/Visibility.h>

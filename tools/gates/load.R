@@ -1,0 +1,8 @@
+# Loads the harness that the audits and the performance gate share. Source it with `chdir = TRUE`.
+
+library(gpuarray)
+tools_folder <- dirname(getwd())
+source("../benchmark/harness.R", local = TRUE)
+for (file in c("baseline.R", "lock.R", "audit.R", "scenarios.R", "timing.R")) {
+  source(file, local = TRUE)
+}
