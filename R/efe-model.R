@@ -20,7 +20,8 @@
 #' @param prior_variance Positive variances, one for each state, from which novelty is measured.
 #'   Here and in `observation_noise` and `preferred`, one number stands for all.
 #' @param dtype String: `"f64"`, or `"f32"` for quicker products with about 6 digits.
-#' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`.
+#' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`. By
+#'   default host data is scored wherever is quicker: see [offload_manager()].
 #' @param x An `efe_model`.
 #' @param ... Ignored.
 #' @return An `efe_model`.

@@ -29,11 +29,12 @@
 #' a `"partition"` factor, so such a row gives `NA`.
 #'
 #' A GPUArray is predicted on its own device, and none of it is copied to the host. Host data goes
-#' to the forest's device in chunks, so it may be larger than that device's memory. A row's result
+#' to a GPU in chunks, so it may be larger than that device's memory. A row's result
 #' does not depend on the other rows, or on the number of threads or GPUs. Runs of over two seconds
 #' show their progress if `getOption("gpuarray.progress", interactive())` is `TRUE`, and any can be
 #' interrupted.
 #'
+#' @inheritSection offload_manager Host data without a manager
 #' @param object,forest A [gpu_forest()].
 #' @param newdata A numeric matrix, data frame, sparse Matrix or GPUArray, or one row as a vector.
 #' @param type String; see above.

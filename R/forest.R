@@ -55,7 +55,7 @@
 #'   of levels or of named numeric codes. For a model without feature names, it has an element for
 #'   every feature in order, with `NULL` for those that are not factors.
 #' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`. Host data is
-#'   predicted there.
+#'   predicted there; by default, wherever is quicker (see [offload_manager()]).
 #' @return A `gpu_forest`.
 #' @seealso [predict.gpu_forest()], [summary.gpu_forest()]
 #' @examples

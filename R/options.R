@@ -9,6 +9,7 @@
 #' * `GPUARRAY_CUDA_LIBDIR` is a folder to try first for the driver and CUDA's libraries.
 #' * `GPUARRAY_CACHE_DIR` holds compiled kernels, 2,000 at most. The default is
 #'   `tools::R_user_dir("gpuarray", "cache")`. It is safe to share and to delete.
+#' * Those of the f64 probes are in [gpu_capabilities()].
 #'
 #' @param backend String: where new arrays go. `"auto"` and `"cuda"` choose the first usable GPU,
 #'   and fall back to the CPU; `"cpu"` never starts CUDA. Existing arrays stay where they are. With

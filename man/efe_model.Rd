@@ -35,7 +35,8 @@ Here and in \code{observation_noise} and \code{preferred}, one number stands for
 
 \item{dtype}{String: \code{"f64"}, or \code{"f32"} for quicker products with about 6 digits.}
 
-\item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.}
+\item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. By
+default host data is scored wherever is quicker: see \code{\link[=offload_manager]{offload_manager()}}.}
 
 \item{x}{An \code{efe_model}.}
 

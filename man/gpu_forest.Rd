@@ -14,7 +14,7 @@ of levels or of named numeric codes. For a model without feature names, it has a
 every feature in order, with \code{NULL} for those that are not factors.}
 
 \item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. Host data is
-predicted there.}
+predicted there; by default, wherever is quicker (see \code{\link[=offload_manager]{offload_manager()}}).}
 }
 \value{
 A \code{gpu_forest}.

@@ -46,6 +46,7 @@ loads.
 \item \code{GPUARRAY_CUDA_LIBDIR} is a folder to try first for the driver and CUDA's libraries.
 \item \code{GPUARRAY_CACHE_DIR} holds compiled kernels, 2,000 at most. The default is
 \code{tools::R_user_dir("gpuarray", "cache")}. It is safe to share and to delete.
+\item Those of the f64 probes are in \code{\link[=gpu_capabilities]{gpu_capabilities()}}.
 }
 }
 

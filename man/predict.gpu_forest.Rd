@@ -87,11 +87,20 @@ Missing values go where the library sends them. randomForest has no rule for the
 a \code{"partition"} factor, so such a row gives \code{NA}.
 
 A GPUArray is predicted on its own device, and none of it is copied to the host. Host data goes
-to the forest's device in chunks, so it may be larger than that device's memory. A row's result
+to a GPU in chunks, so it may be larger than that device's memory. A row's result
 does not depend on the other rows, or on the number of threads or GPUs. Runs of over two seconds
 show their progress if \code{getOption("gpuarray.progress", interactive())} is \code{TRUE}, and any can be
 interrupted.
 }
+\section{Host data without a manager}{
+
+With \code{gpu_options(backend = "auto")}, the rules of \code{\link[=offload_manager]{offload_manager()}} place host data given to
+\code{predict()}, \code{\link[=efe_evaluate]{efe_evaluate()}}, \code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}}, with no
+deadline. So small work stays on the CPU (\code{FB002} in \code{\link[=gpu_trace]{gpu_trace()}}), and large work goes wherever
+it has been quicker. Results may differ between the two by rounding. GPUArrays, a model made with
+a \code{device}, and \code{backend = "cuda"} are not moved.
+}
+
 \examples{
 forest <- gpu_forest(system.file("extdata", "iris-lightgbm.txt", package = "gpuarray"))
 flowers <- iris[c(1, 51, 101), ]

@@ -1,0 +1,24 @@
+destination: build/site
+template:
+  bootstrap: 5
+
+reference:
+  - title: Arrays
+    contents: [gpuarray-package, gpu_array, gpu_zeros, gpu_rand, gpu_read, gpu_dtype, gpu_cast,
+      gpu_write, print.GPUArray, gpu_from_dlpack]
+  - title: Computing
+    contents: [elementwise, indexing, gpu_slice, gpu_reduce, gpu_matmul, masks, gpu_kernel]
+  - title: Routes and devices
+    contents: [gpu_route, gpu_trace, gpu_options, gpu_info, gpu_capabilities, gpu_memory, gpu_sync]
+  - title: Forests
+    contents: [gpu_forest, predict.gpu_forest, summary.gpu_forest]
+  - title: Policy evaluation
+    contents: [efe_model, efe_evaluate, efe_select, efe_discrete]
+  - title: Signals and offload
+    contents: [gpu_fft, gpu_convolve, dsp_convolution_node, offload_manager, offload_node,
+      offload_log]
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents: [gpuarray, routes, forests, control-loop, reverb]
