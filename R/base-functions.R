@@ -52,36 +52,6 @@ is_resident <- function(x) {
   !is.null(.Call(C_facts, x, FALSE))
 }
 
-#' @param x Any object.
-#' @noRd
-is_flag <- function(x) {
-  is.logical(x) && !is.object(x) && length(x) == 1L && !is.na(x)
-}
-
-#' Whether `x` is plain whole numbers that an extent could be, from `least` up
-#' @param x Any object.
-#' @param least Number.
-#' @noRd
-are_counts <- function(x, least = 0) {
-  is.numeric(x) && !is.object(x) && length(x) > 0L && !anyNA(x) &&
-    all(x >= least & x <= .Machine$integer.max & x == trunc(x))
-}
-
-#' @inheritParams are_counts
-#' @noRd
-is_count <- function(x, least = 0) {
-  length(x) == 1L && are_counts(x, least)
-}
-
-#' @param x Any object.
-#' @param choices Character vector.
-#' @return The choice that `x` names or begins, or `NULL`.
-#' @noRd
-chosen_from <- function(x, choices) {
-  place <- if (is.character(x) && length(x) == 1L) pmatch(x, choices)
-  if (is_count(place)) choices[place]
-}
-
 #' The same elements with only the given attributes. Nothing is copied on the device.
 #' @param x A GPUArray or host numbers.
 #' @param ... Attributes, by name. `NULL` sets none.

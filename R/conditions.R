@@ -1,4 +1,4 @@
-# Classed conditions, and the checks of arguments that raise them. C calls several by name.
+# Classed conditions, and the words of their messages. C calls several by name.
 
 #' @param kind String: the specific class, less its prefix.
 #' @param message String.
@@ -84,74 +84,12 @@ counted <- function(count, thing) {
   paste0(format(count, big.mark = ",", scientific = FALSE), " ", thing, if (count != 1) "s")
 }
 
-#' @param x Any object.
-#' @param name String.
-#' @param ... Parts of what it must be.
+#' @param texts Character vector.
+#' @return A string that quotes the first few.
 #' @noRd
-refuse_shape <- function(x, name, ...) {
-  abort(
-    "shape", "`", name, "` is ", if (is.null(dim(x))) "of ", shape_text(x), "; it must be ", ...
-  )
-}
-
-#' @inheritParams refuse_shape
-#' @return Host numbers or a GPUArray.
-#' @noRd
-finite_numbers <- function(x, name) {
-  x <- real_numbers(if (isS4(x) && inherits(x, "Matrix")) as.matrix(x) else x, name)
-  if (!all(is.finite(x))) {
-    abort("argument", "`", name, "` has NA, NaN or infinite values; it must be finite")
-  }
-  x
-}
-
-#' Check for whole numbers
-#' @param x Any object.
-#' @param name String: the argument's name.
-#' @param kind String: the class of the error.
-#' @return A plain double vector.
-#' @noRd
-whole_numbers <- function(x, name, kind) {
-  x <- gpu_read(x)
-  if (!is.numeric(x) || length(x) == 0L || !all(is.finite(x) & x == trunc(x))) {
-    abort(kind, "`", name, "` is ", describe(x), "; it must be whole numbers")
-  }
-  as.double(x)
-}
-
-#' Check for one finite number
-#' @inheritParams whole_numbers
-#' @return A double.
-#' @noRd
-finite_number <- function(x, name) {
-  x <- gpu_read(x)
-  if (!is.numeric(x) || length(x) != 1L || !is.finite(x)) {
-    abort("argument", "`", name, "` is ", describe(x), "; it must be one finite number")
-  }
-  as.double(x)
-}
-
-#' The same, above 0
-#' @inheritParams whole_numbers
-#' @noRd
-positive_number <- function(x, name) {
-  x <- finite_number(x, name)
-  if (x <= 0) {
-    abort("argument", "`", name, "` is ", x, "; it must be positive")
-  }
-  x
-}
-
-#' Check for one whole number that an integer holds
-#' @inheritParams whole_numbers
-#' @param least Number.
-#' @return An integer.
-#' @noRd
-checked_count <- function(x, name, least = 1) {
-  if (!is_count(x, least)) {
-    abort("argument", "`", name, "` is ", describe(x), "; it must be a whole number from ", least)
-  }
-  as.integer(x)
+listing <- function(texts) {
+  shown <- toString(encodeString(utils::head(texts, 6L), quote = "`"))
+  if (length(texts) > 6L) paste(shown, "and", length(texts) - 6L, "more") else shown
 }
 
 `%||%` <- function(x, y) {

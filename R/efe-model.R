@@ -101,13 +101,7 @@ check_efe_model <- function(model) {
   if (!inherits(model, "efe_model")) {
     abort("type", "`model` is ", describe(model), "; it must be made by efe_model()")
   }
-  format <- .subset2(model, "format")
-  if (!identical(format, efe_format)) {
-    abort(
-      "format", "this model was saved in format ", describe(format),
-      ", and this gpuarray reads up to ", efe_format, "; update the package"
-    )
-  }
+  check_format(model, "model", efe_format)
 }
 
 #' @rdname efe_model

@@ -50,9 +50,7 @@ new_scores <- function(columns, terms, names) {
 #' @export
 plot.efe_scores <- function(x, most = 40, ...) {
   best <- efe_select(x)$best
-  if (!is_count(most, 1)) {
-    abort("argument", "`most` is ", describe(most), "; it must be a count of at least 1")
-  }
+  most <- checked_count(most, "most")
   shown <- sort(utils::head(order(x$total), most))
   components <- intersect(c("risk", "ambiguity", "novelty", "total"), names(x))
   old <- graphics::par(

@@ -54,14 +54,6 @@ model_spelling <- function(model, names) {
   if (model$underscored) chartr(" ", "_", names) else names
 }
 
-#' @param texts Character vector.
-#' @return A string that quotes the first few.
-#' @noRd
-listing <- function(texts) {
-  shown <- toString(encodeString(utils::head(texts, 6L), quote = "`"))
-  if (length(texts) > 6L) paste(shown, "and", length(texts) - 6L, "more") else shown
-}
-
 #' @inheritParams forest_input
 #' @param names `NULL` or a character vector: those of the columns.
 #' @param columns Whole number.

@@ -82,11 +82,7 @@ predict.gpu_forest <- function(object, newdata, type = "response", ntree_start =
 #' @rdname predict.gpu_forest
 #' @export
 gpu_staged_predict <- function(forest, newdata, type = "response", eval_period = 1, ...) {
-  if (!is_count(eval_period, 1)) {
-    abort(
-      "argument", "`eval_period` is ", describe(eval_period), "; it must be a count of at least 1"
-    )
-  }
+  checked_count(eval_period, "eval_period")
   if (identical(type, "leaf") || identical(type, "per_tree")) {
     abort("argument", "`type` is \"", type, "\", which has no stages; use predict()")
   }

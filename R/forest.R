@@ -81,16 +81,10 @@ forest_format <- 1L
 #' @param forest A `gpu_forest`.
 #' @noRd
 check_stored_forest <- function(forest) {
-  format <- forest[["format"]]
-  if (is_count(format) && format > forest_format) {
-    abort(
-      "format", "this forest was saved in format ", format, ", and this gpuarray reads up to ",
-      forest_format, "; update the package"
-    )
-  }
+  check_format(forest, "forest", forest_format)
   model <- forest[["model"]]
   types <- lapply(blank_model(), typeof)
-  if (!is_count(format, 1) || !is.list(model) || !identical(lapply(model, typeof), types)) {
+  if (!is.list(model) || !identical(lapply(model, typeof), types)) {
     abort("format", "this saved forest is damaged: parts of it are missing, or of the wrong type")
   }
   reading(check_description(model))

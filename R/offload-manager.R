@@ -180,7 +180,7 @@ warn_of_other_rate <- function(own, wanted) {
 #' @return Double vector: the numbers of `ga_offload_rules`, in order.
 #' @noRd
 manager_rules <- function(manager) {
-  check_offload_format(manager, "manager")
+  check_format(manager, "manager", offload_format)
   if (!inherits(manager$budget, "latency_budget")) {
     abort("argument", "`budget` is ", describe(manager$budget), "; it must be a latency_budget()")
   }

@@ -116,19 +116,6 @@ new_node <- function(kind, ...) {
   structure(list2env(fields, parent = emptyenv()), class = "dsp_node")
 }
 
-#' @param x A node or a manager.
-#' @param what String: which it is.
-#' @noRd
-check_offload_format <- function(x, what) {
-  format <- .subset2(x, "format")
-  if (!identical(format, offload_format)) {
-    abort(
-      "format", "this ", what, " was saved in format ", describe(format),
-      ", and this gpuarray reads up to ", offload_format, "; update the package"
-    )
-  }
-}
-
 #' @param node Any object.
 #' @return A string, as for `new_node()`.
 #' @noRd
@@ -139,7 +126,7 @@ kind_of_node <- function(node) {
       "dsp_fft_node() or offload_node()"
     )
   }
-  check_offload_format(node, "node")
+  check_format(node, "node", offload_format)
   .subset2(node, "kind")
 }
 

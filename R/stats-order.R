@@ -1,4 +1,4 @@
-# Sorting and order statistics, and differences.
+# Sorting and order statistics.
 
 # nolint start: object_name_linter. Base R names these arguments.
 
@@ -198,27 +198,4 @@ quantile_places <- function(probs, size, type) {
     past * (abs(past) >= fuzz)
   )
   list(below = below, weight = weight)
-}
-
-#' @export
-diff.GPUArray <- function(x, ...) {
-  device_or_base("diff", device_diff, diff, x, ...)
-}
-
-#' @param x,lag,differences,... As for `diff()`.
-#' @noRd
-device_diff <- function(x, lag = 1L, differences = 1L, ...) {
-  if (!holds_values(x) || !is_count(lag, 1) || !is_count(differences, 1)) {
-    return(NULL)
-  }
-  size <- if (is.matrix(x)) nrow(x) else length(x)
-  if (as.double(lag) * differences >= size) {
-    return(x[0L])
-  }
-  rows <- function(x, kept) if (is.matrix(x)) x[kept, , drop = FALSE] else x[kept]
-  for (step in seq_len(differences)) {
-    x <- rows(x, (lag + 1):size) - rows(x, seq_len(size - lag))
-    size <- size - lag
-  }
-  x
 }

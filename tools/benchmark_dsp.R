@@ -12,14 +12,9 @@ source(file.path(folder, "harness.R"))
 source(file.path(folder, "gpu.R"))
 
 flags <- parse_flags(list(backend = "cpu", runs = "15", scale = "1"))
-on_cpu <- match.arg(flags$backend, c("cpu", "cuda")) == "cpu"
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
-gpu_options(backend = flags$backend, threads = 2, fallback = "error")
-set.seed(1)
-cat("```\n")
-gpu_info()
-cat("```\n")
+on_cpu <- start_benchmark(flags$backend)
 
 #' @param case String.
 #' @param ours,peer Functions of no arguments, which must agree.

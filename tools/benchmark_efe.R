@@ -11,14 +11,9 @@ source(file.path(dirname(script), "benchmark", "harness.R"))
 source(file.path(dirname(script), "..", "tests", "testthat", "fixtures", "efe_reference.R"))
 
 flags <- parse_flags(list(backend = "cpu", runs = "15", scale = "1"))
-on_cpu <- match.arg(flags$backend, c("cpu", "cuda")) == "cpu"
 runs <- as.integer(flags$runs)
 many <- max(ceiling(4096 * as.double(flags$scale)), 8)
-gpu_options(backend = flags$backend, threads = 2, fallback = "error")
-set.seed(1)
-cat("```\n")
-gpu_info()
-cat("```\n")
+on_cpu <- start_benchmark(flags$backend)
 
 parts <- list(
   transition = matrix(rnorm(900^2), 900) / 31, observation = matrix(rnorm(100 * 900), 100) / 30,

@@ -14,14 +14,9 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1"))
 cases <- match.arg(flags$cases, c("all", "operations", "workloads"))
-on_cpu <- match.arg(flags$backend, c("cpu", "cuda")) == "cpu"
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
-gpu_options(backend = flags$backend, threads = 2, fallback = "error")
-set.seed(1)
-cat("```\n")
-gpu_info()
-cat("```\n")
+on_cpu <- start_benchmark(flags$backend)
 
 if (cases != "workloads" && on_cpu) {
   report("CPU backend, 2 threads; the peer is base R", rbind(

@@ -109,6 +109,16 @@ struct ga_backend {
   size_t (*predict_room)(const ga_device *device, const ga_pass *pass);
 };
 
+// The operations. Each backend has a function for every one, named ga_cpu_<name> or ga_cuda_<name>.
+// clang-format off
+#define GA_OPERATIONS(X)                                                                           \
+  X(map) X(random) X(reduce) X(matmul) X(transpose) X(gather) X(scatter) X(survey) X(compact)      \
+  X(flatten) X(map_reduce) X(scan) X(sort) X(tabulate) X(group_sums) X(distances) X(triangle)      \
+  X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)
+// clang-format on
+
+#define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)
+
 extern const ga_backend ga_cpu_backend;
 extern const ga_backend ga_cuda_backend;
 

@@ -68,14 +68,13 @@ bool ga_queues_are_watched(void) {
   return manager_count > 0;
 }
 
-// With no deadline to miss, waiting for the queue is no reason to leave the GPU.
+// The other rules are offload_manager()'s defaults. With no deadline to miss, waiting for the queue
+// is no reason to leave the GPU.
 static ga_manager *manager_of(const ga_offload *offload) {
   static ga_manager automatic;
   if (automatic.rules.retry_blocks == 0) {
-    automatic.rules = (ga_offload_rules){.budget = INFINITY,
-                                         .size_threshold = GA_SIZE_THRESHOLD,
-                                         .max_queue = INFINITY,
-                                         .retry_blocks = 64};
+    automatic.rules = (ga_offload_rules){
+        .budget = INFINITY, .size_threshold = 65536, .max_queue = INFINITY, .retry_blocks = 64};
   }
   return offload->manager ? offload->manager : &automatic;
 }

@@ -5,10 +5,6 @@
 
 #include "core/device.h"
 
-// Work is counted in units of about 10 ns on a CPU, which is what one point of an FFT takes. From
-// this much, size alone no longer raises the score.
-#define GA_SIZE_THRESHOLD 65536
-
 typedef struct {
   double budget; // usable seconds in a block; infinite where there is no deadline
   double size_threshold;
@@ -25,7 +21,7 @@ typedef struct ga_manager ga_manager;
 typedef struct {
   ga_manager *manager; // null for the one that serves `backend = "auto"`
   uint64_t node;       // not 0; latencies are kept by node and size
-  double work;
+  double work;         // in units of about 10 ns on a CPU, which is what one point of an FFT takes
 } ga_offload;
 
 typedef struct {

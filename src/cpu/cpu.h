@@ -91,33 +91,7 @@ ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partia
 void ga_cpu_gather_part(const ga_selection *selection, ga_dtype dtype, const void *x, int64_t begin,
                         int64_t count, void *to);
 
-ga_status ga_cpu_map(ga_job *job, const ga_program *program, ga_view result);
-ga_status ga_cpu_random(ga_job *job, const ga_random *plan, ga_view result);
-ga_status ga_cpu_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
-ga_status ga_cpu_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view b, ga_view result);
-ga_status ga_cpu_transpose(ga_job *job, int64_t rows, ga_view x, ga_view result);
-ga_status ga_cpu_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result);
-ga_status ga_cpu_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
-ga_status ga_cpu_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
-ga_status ga_cpu_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
-ga_status ga_cpu_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
-ga_status ga_cpu_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
-                            ga_view result);
-ga_status ga_cpu_scan(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
-ga_status ga_cpu_sort(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
-ga_status ga_cpu_tabulate(ga_job *job, ga_view bins, ga_view result);
-ga_status ga_cpu_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
-                            ga_view result);
-ga_status ga_cpu_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
-ga_status ga_cpu_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
-                          ga_view result);
-ga_status ga_cpu_lapack(ga_job *job, ga_lapack_call *call);
-ga_status ga_cpu_unpack(ga_job *job, const ga_tensor *tensor, ga_view result);
-ga_status ga_cpu_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
-ga_status ga_cpu_convolve(ga_job *job, const ga_convolution *plan);
-ga_status ga_cpu_filter(ga_job *job, const ga_filtering *plan);
-ga_status ga_cpu_efe(ga_job *job, const ga_efe_step *step);
-ga_status ga_cpu_predict(ga_job *job, const ga_pass *pass);
-size_t ga_cpu_predict_room(const ga_device *device, const ga_pass *pass);
+#define GA_DECLARE_CPU(name) GA_OPERATION_TYPE(name) ga_cpu_##name;
+GA_OPERATIONS(GA_DECLARE_CPU)
 
 #endif

@@ -44,6 +44,9 @@ static inline CUdeviceptr ga_address(const void *data) {
 
 // ---- The device ----
 
+ga_status ga_cuda_find_devices(ga_device *devices, int limit, int *count);
+const char *ga_cuda_versions(void);
+
 // Turns a driver result into a status. An error that outlives the call marks the device lost.
 ga_status ga_cuda_check(ga_device *device, CUresult result, const char *call);
 #define GA_CUDA_TRY(device, function, ...)                                                         \
@@ -119,33 +122,7 @@ ga_status ga_cuda_merge_partials(ga_job *job, const ga_reduction *plan, void *pa
 
 // ---- The backend's operations ----
 
-ga_status ga_cuda_map(ga_job *job, const ga_program *program, ga_view result);
-ga_status ga_cuda_random(ga_job *job, const ga_random *plan, ga_view result);
-ga_status ga_cuda_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
-ga_status ga_cuda_matmul(ga_job *job, const ga_product *plan, ga_view a, ga_view b, ga_view result);
-ga_status ga_cuda_transpose(ga_job *job, int64_t rows, ga_view x, ga_view result);
-ga_status ga_cuda_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result);
-ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
-ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey);
-ga_status ga_cuda_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na);
-ga_status ga_cuda_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
-ga_status ga_cuda_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
-                             ga_view result);
-ga_status ga_cuda_scan(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result);
-ga_status ga_cuda_sort(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
-ga_status ga_cuda_tabulate(ga_job *job, ga_view bins, ga_view result);
-ga_status ga_cuda_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
-                             ga_view result);
-ga_status ga_cuda_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
-ga_status ga_cuda_triangle(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
-                           ga_view result);
-ga_status ga_cuda_lapack(ga_job *job, ga_lapack_call *call);
-ga_status ga_cuda_unpack(ga_job *job, const ga_tensor *tensor, ga_view result);
-ga_status ga_cuda_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
-ga_status ga_cuda_convolve(ga_job *job, const ga_convolution *plan);
-ga_status ga_cuda_filter(ga_job *job, const ga_filtering *plan);
-ga_status ga_cuda_efe(ga_job *job, const ga_efe_step *step);
-ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass);
-size_t ga_cuda_predict_room(const ga_device *device, const ga_pass *pass);
+#define GA_DECLARE_CUDA(name) GA_OPERATION_TYPE(name) ga_cuda_##name;
+GA_OPERATIONS(GA_DECLARE_CUDA)
 
 #endif

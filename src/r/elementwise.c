@@ -160,8 +160,8 @@ static SEXP plan_recycling(binary *call) {
   return dim;
 }
 
-// The first operand that is as large as the result gives its names. R takes an empty vector's lack
-// of them for names too.
+// The first operand that is as large as the result gives its names. In arithmetic R takes the
+// lack of them for the names of an empty result.
 static void set_names(const binary *call, SEXP dim, SEXP result) {
   SEXP symbol = dim == R_NilValue ? R_NamesSymbol : R_DimNamesSymbol;
   for (int i = 0; i < 2; i++) {
@@ -169,7 +169,8 @@ static void set_names(const binary *call, SEXP dim, SEXP result) {
                            ? call->plan.operands[i].length == call->plan.length
                            : same_shape(call->shapes[i], (ga_shape){INTEGER(dim), LENGTH(dim)});
     SEXP names = whole ? Rf_getAttrib(call->values[i], symbol) : R_NilValue;
-    if (names != R_NilValue || (dim == R_NilValue && call->plan.length == 0)) {
+    const bool is_empty = dim == R_NilValue && call->plan.length == 0;
+    if (names != R_NilValue || (is_empty && keeps_all_attributes(call->plan.op))) {
       Rf_setAttrib(result, symbol, names);
       return;
     }

@@ -13,10 +13,14 @@
 
 #define GA_CLASS "GPUArray"
 
-// ---- host.c ----
+// ---- options.c ----
+
+void ga_r_start_options(void);
 
 // Reads the options into `ga_user`. Every entry point that runs an operation begins with it.
 void ga_r_read_options(void);
+
+// ---- host.c ----
 
 // Calls a function of the package's namespace. A null argument ends the list.
 SEXP ga_r_call(const char *function, SEXP first, SEXP second);
@@ -103,7 +107,7 @@ SEXP ga_r_twin(SEXP vector);
 SEXP ga_r_saved_state(SEXP vector);
 SEXP ga_r_restore(SEXP altrep_class, SEXP state, SEXP attributes, int is_object, int levels);
 
-// ---- values.c: R values in and out ----
+// ---- values.c: R values as operands ----
 
 // The first string of `x`, in memory that lasts as long as R, as route and trace names must.
 const char *ga_r_lasting_text(SEXP x);
@@ -126,12 +130,15 @@ ga_operand ga_r_any_operand(SEXP x);
 // As ga_r_operand(), for an operand that is not to be read, and so may be an outline.
 ga_operand ga_r_outline(SEXP x);
 
+// ---- results.c ----
+
 // The flat array for a filled blank, which must be the last object protected, and is unprotected.
 SEXP ga_r_finish(SEXP blank, uint32_t flags);
 
 // Gives a new vector the class and its array's route label. Returns it.
 SEXP ga_r_label(SEXP vector);
 SEXP ga_r_route_text(ga_route route);
+SEXP ga_r_reason_text(ga_reason reason);
 void ga_r_set_route(SEXP x, ga_route route);
 SEXP ga_r_set_dispatch_bit(SEXP x);
 
@@ -143,6 +150,8 @@ void ga_r_copy_shape(SEXP from, SEXP to);
 // Sets dimnames from one axis each of two arrays, if either has any.
 void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_from,
                            int column_axis);
+
+// ---- objects.c ----
 
 // A list's element by its exact name, or NULL.
 SEXP ga_r_field(SEXP list, const char *name);

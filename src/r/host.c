@@ -1,23 +1,12 @@
-// The settings and services that the core asks of R.
+// Calls into R, and the services that the core asks of it.
 #include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "core/trace.h"
 #include "r/glue.h"
-
-ga_settings ga_user = {.memory_limit = INFINITY};
 
 static SEXP package;
 static SEXP unwinding;
-
-typedef enum { BACKEND, FALLBACK, STRICT_INDEX, THREADS, MEMORY_LIMIT, OPTION_COUNT } option;
-
-static const char *const option_names[OPTION_COUNT] = {"gpuarray.backend", "gpuarray.fallback",
-                                                       "gpuarray.strict_index", "gpuarray.threads",
-                                                       "gpuarray.memory_limit"};
-static SEXP option_symbols[OPTION_COUNT];
-static SEXP all_options;
 
 SEXP ga_call_start(SEXP environment, SEXP forked) {
   const bool first_time = package == NULL;
@@ -28,10 +17,7 @@ SEXP ga_call_start(SEXP environment, SEXP forked) {
   }
   unwinding = R_MakeUnwindCont();
   R_PreserveObject(unwinding);
-  all_options = Rf_install(".Options");
-  for (int i = 0; i < OPTION_COUNT; i++) {
-    option_symbols[i] = Rf_install(option_names[i]);
-  }
+  ga_r_start_options();
   ga_devices_start(Rf_asLogical(forked) == TRUE);
   return R_NilValue;
 }
@@ -51,76 +37,6 @@ SEXP ga_r_call(const char *function, SEXP first, SEXP second) {
   SEXP value = Rf_eval(call, package);
   UNPROTECT(1);
   return value;
-}
-
-// ---- Options ----
-
-static _Noreturn void refuse_option(const SEXP *values, option which, const char *needed) {
-  ga_r_stop(GA_BAD_ARGUMENT, "option `%s` is %s; it must be %s", option_names[which],
-            ga_r_describe(values[which]), needed);
-}
-
-// Which of three strings the option is. Unset, it is the first.
-static int choice_of(const SEXP *values, option which, const char *const choices[3],
-                     const char *needed) {
-  SEXP value = values[which];
-  if (!value) {
-    return 0;
-  }
-  for (int i = 0; i < 3 && TYPEOF(value) == STRSXP && XLENGTH(value) == 1; i++) {
-    if (strcmp(CHAR(STRING_ELT(value, 0)), choices[i]) == 0) {
-      return i;
-    }
-  }
-  refuse_option(values, which, needed);
-}
-
-static double count_of(const SEXP *values, option which, double unset, double most,
-                       const char *needed) {
-  SEXP value = values[which];
-  if (!value) {
-    return unset;
-  }
-  const bool number = (TYPEOF(value) == REALSXP || TYPEOF(value) == INTSXP) && XLENGTH(value) == 1;
-  const double count = number ? Rf_asReal(value) : 0;
-  if (!(count >= 1 && count <= most)) {
-    refuse_option(values, which, needed);
-  }
-  return count;
-}
-
-// One walk of R's list, where Rf_GetOption1() would make one for each option.
-static void find_options(SEXP values[OPTION_COUNT]) {
-  for (SEXP cell = Rf_eval(all_options, R_BaseEnv); cell != R_NilValue; cell = CDR(cell)) {
-    SEXP name = TAG(cell);
-    for (int i = 0; i < OPTION_COUNT; i++) {
-      if (name == option_symbols[i]) {
-        values[i] = CAR(cell);
-      }
-    }
-  }
-}
-
-void ga_r_read_options(void) {
-  static const char *const backends[] = {"auto", "cuda", "cpu"};
-  static const char *const policies[] = {"allow", "warn", "error"};
-  SEXP values[OPTION_COUNT] = {NULL};
-  find_options(values);
-  ga_user.backend =
-      (ga_backend_choice)choice_of(values, BACKEND, backends, "\"auto\", \"cuda\" or \"cpu\"");
-  ga_user.fallback =
-      (ga_fallback_policy)choice_of(values, FALLBACK, policies, "\"allow\", \"warn\" or \"error\"");
-  ga_user.strict_index =
-      values[STRICT_INDEX] && ga_r_flag(values[STRICT_INDEX], option_names[STRICT_INDEX]);
-  ga_user.threads = (int)count_of(values, THREADS, 0, GA_I32_MAX, "a count of at least 1");
-  ga_user.memory_limit =
-      count_of(values, MEMORY_LIMIT, INFINITY, INFINITY, "a positive number of bytes, or Inf");
-}
-
-SEXP ga_call_check_options(void) {
-  ga_r_read_options();
-  ga_read_epoch++; // so that a new `fallback` applies to the next read
-  return R_NilValue;
 }
 
 // ---- Running R code without letting it jump over the core ----
@@ -182,35 +98,6 @@ static SEXP report_progress(void *done) {
 
 ga_status ga_host_report_progress(double done) {
   return ga_r_guarded(report_progress, &done);
-}
-
-typedef struct {
-  const char *device;
-  const char *class;
-  bool *passed;
-  ga_status status;
-} probing;
-
-static SEXP find_verdict(void *argument) {
-  probing *probe = argument;
-  SEXP device = PROTECT(Rf_mkString(probe->device));
-  SEXP verdict = ga_r_call("f64_verdict", device, PROTECT(Rf_mkString(probe->class)));
-  SEXP cause = verdict == R_NilValue ? R_BlankString : STRING_ELT(verdict, 0);
-  *probe->passed = verdict != R_NilValue && cause == R_BlankString;
-  if (cause == NA_STRING) {
-    probe->status = ga_fail(GA_NO_MEMORY, "%s has no memory for a probe", probe->device);
-  } else if (cause != R_BlankString) {
-    probe->status = ga_fail(GA_UNSUPPORTED, "f64 %s is not used on %s: %s", probe->class,
-                            probe->device, CHAR(cause));
-  }
-  UNPROTECT(2);
-  return R_NilValue;
-}
-
-ga_status ga_host_probe(const char *device, const char *class, bool *passed) {
-  probing probe = {device, class, passed, GA_OK};
-  GA_TRY(ga_r_guarded(find_verdict, &probe));
-  return probe.status;
 }
 
 typedef struct {

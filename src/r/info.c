@@ -1,17 +1,8 @@
-// Entry points that report on arrays, devices, memory, probes and traces.
-#include <stdio.h>
-#include <unistd.h>
-
+// Entry points that report on arrays, devices, memory and traces.
 #include "core/backend.h"
 #include "core/trace.h"
 #include "cpu/cpu.h"
 #include "r/glue.h"
-
-static SEXP reason_text(ga_reason reason) {
-  char code[16];
-  snprintf(code, sizeof code, "FB%03d", (int)reason);
-  return reason == GA_NO_REASON ? NA_STRING : Rf_mkChar(code);
-}
 
 // NULL for host data. An array read from a file has no route or device until it is `placed`.
 SEXP ga_call_facts(SEXP x, SEXP placed) {
@@ -31,7 +22,7 @@ SEXP ga_call_facts(SEXP x, SEXP placed) {
   SET_STRING_ELT(facts, 0, Rf_mkChar(ga_dtype_name(array->dtype)));
   if (array->version) {
     SET_STRING_ELT(facts, 1, ga_r_route_text(array->route));
-    SET_STRING_ELT(facts, 2, reason_text(array->route.reason));
+    SET_STRING_ELT(facts, 2, ga_r_reason_text(array->route.reason));
     SET_STRING_ELT(facts, 3, Rf_mkChar(ga_array_device(array)->name));
   }
   UNPROTECT(1);
@@ -119,29 +110,6 @@ SEXP ga_call_synchronize(void) {
   return R_NilValue;
 }
 
-// ---- Probes ----
-
-SEXP ga_call_forget_probes(void) {
-  for (int i = 0; i < ga_started_gpu_count(); i++) {
-    ga_gpu(i)->proven = 0;
-  }
-  return R_NilValue;
-}
-
-SEXP ga_call_device_failures(void) {
-  const char *names[] = {"count", "latest", ""};
-  SEXP failures = PROTECT(Rf_mkNamed(VECSXP, names));
-  SET_VECTOR_ELT(failures, 0, Rf_ScalarReal((double)ga_device_failures.count));
-  SET_VECTOR_ELT(failures, 1, Rf_ScalarString(reason_text(ga_device_failures.latest)));
-  UNPROTECT(1);
-  return failures;
-}
-
-SEXP ga_call_end_process_in(SEXP seconds) {
-  alarm((unsigned)Rf_asInteger(seconds));
-  return R_NilValue;
-}
-
 // ---- Traces ----
 
 SEXP ga_call_trace_begin(void) {
@@ -168,7 +136,7 @@ SEXP ga_call_trace_events(SEXP first_event) {
     const ga_event event = ga_trace_events(&count)[first + (size_t)row];
     SET_STRING_ELT(VECTOR_ELT(table, 0), row, Rf_mkChar(event.name));
     SET_STRING_ELT(VECTOR_ELT(table, 1), row, ga_r_route_text(event.route));
-    SET_STRING_ELT(VECTOR_ELT(table, 2), row, reason_text(event.route.reason));
+    SET_STRING_ELT(VECTOR_ELT(table, 2), row, ga_r_reason_text(event.route.reason));
     REAL(VECTOR_ELT(table, 3))[row] = event.bytes_to_device;
     REAL(VECTOR_ELT(table, 4))[row] = event.bytes_to_host;
     REAL(VECTOR_ELT(table, 5))[row] = event.seconds;

@@ -91,17 +91,13 @@ random_tree <- function(leaves, features, lopsided = 0, points = round(rnorm(40)
   )
 }
 
-as_single <- function(x) {
-  readBin(writeBin(as.double(x), raw(), size = 4), "double", length(x), size = 4)
-}
-
 # XGBoost's rules, for all rows at once.
 walk_tree <- function(tree, x) {
   node <- rep(1, nrow(x))
   while (length(rows <- which(tree$left[node] > 0)) > 0) {
     at <- node[rows]
-    value <- as_single(x[cbind(rows, tree$feature[at])])
-    right <- value >= as_single(tree$threshold[at])
+    value <- as_f32(x[cbind(rows, tree$feature[at])])
+    right <- value >= as_f32(tree$threshold[at])
     for (i in which(lengths(tree$members[at]) > 0)) {
       right[i] <- value[i] >= 0 && trunc(value[i]) %in% tree$members[[at[i]]]
     }

@@ -121,7 +121,7 @@ chain_problem <- function(actual, expected) {
 
 test_that("empty names are kept or dropped as in base R", {
   empty <- c(a = 1)[0]
-  expect_like_base(function(x) list(c(x, 1), numeric() + x, x + numeric(), 1 > x), empty)
+  expect_like_base(function(x) list(c(x, 1), numeric() + x, x + numeric(), 1 + x, 1 > x), empty)
 })
 
 test_that("random chains of operations give base R's values, attributes and errors", {

@@ -61,14 +61,22 @@ test_that("a feature may have more thresholds than 16 bits count", {
     left = left, feature = rep(1, count), threshold = threshold, missing_left = runif(count) < 0.5,
     value = seq_len(count) / 64, members = vector("list", count)
   )
-  expect_walks(list(tree), cbind(c(runif(200), sample(threshold, 200), 0.95, 1, NA)))
+  # As a ranger forest, because jsonlite takes quadratic time over it under AddressSanitizer.
+  children <- list(pmax(left - 1, 0), left, (left - tree$missing_left) * (left > 0))
+  fit <- structure(class = "ranger.forest", list(
+    treetype = "Regression", independent.variable.names = "x", is.ordered = TRUE,
+    child.nodeIDs = list(children), split.varIDs = list(numeric(count)),
+    split.values = list(ifelse(left > 0, threshold - 2^-50, tree$value))
+  ))
+  x <- as_f32(cbind(c(runif(200), sample(threshold, 200), 0.95, 1, NA)))
+  expect_walks(list(tree), x, gpu_forest(fit))
 })
 
 test_that("thresholds that are skewed, huge or infinite are ranked exactly", {
   set.seed(5)
   points <- c(exp(rnorm(200, sd = 15)), -3e38, 3e38, 0, 1e-45, -1e-45)
   trees <- lapply(rep(60, 8), random_tree, 2, points = points)
-  edges <- as_single(points)
+  edges <- as_f32(points)
   x <- cbind(
     c(edges, edges * (1 - 2^-25), -1e300, 1e300, -0), c(edges * (1 - 2^-24), edges, Inf, -Inf, 0)
   )

@@ -52,6 +52,19 @@ simulating <- function() {
   uses_gpu() && grepl("cudasim", gpu_devices()$name[1])
 }
 
+#' Set the options for a benchmark, and print what the machine offers
+#' @param backend String: `"cpu"` or `"cuda"`.
+#' @return Logical scalar: whether it is the CPU.
+start_benchmark <- function(backend) {
+  backend <- match.arg(backend, c("cpu", "cuda"))
+  gpu_options(backend = backend, threads = 2, fallback = "error")
+  set.seed(1)
+  cat("```\n")
+  gpu_info()
+  cat("```\n")
+  backend == "cpu"
+}
+
 #' Seconds for one call, from a batch that ends when the device has finished
 #' @param fn A function of no arguments.
 #' @param batch Whole number.

@@ -1,0 +1,124 @@
+// The labels, class and shape of results.
+#include <Rversion.h>
+#include <stdio.h>
+
+#include "r/glue.h"
+
+SEXP ga_r_reason_text(ga_reason reason) {
+  char code[16];
+  snprintf(code, sizeof code, "FB%03d", (int)reason);
+  return reason == GA_NO_REASON ? NA_STRING : Rf_mkChar(code);
+}
+
+SEXP ga_r_route_text(ga_route route) {
+  char text[64];
+  snprintf(text, sizeof text, "%s_%s", route.place, route.family);
+  return Rf_mkChar(text);
+}
+
+// Before R 4.3, `%*%` dispatches only on an object that has the S4 bit. The bit would hide any
+// second class.
+SEXP ga_r_set_dispatch_bit(SEXP x) {
+  const bool one_class = Rf_xlength(Rf_getAttrib(x, R_ClassSymbol)) == 1;
+  return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0) && one_class, 0);
+}
+
+// Making a label's string costs as much as a small operation, so recent ones are kept.
+static SEXP label_of(ga_route route) {
+  enum { KEPT = 61 };
+  static ga_route routes[KEPT];
+  static SEXP labels;
+  if (!labels) {
+    labels = Rf_allocVector(VECSXP, KEPT);
+    R_PreserveObject(labels);
+  }
+  const int slot = (int)(((uintptr_t)route.place + (uintptr_t)route.family) % KEPT);
+  if (routes[slot].place != route.place || routes[slot].family != route.family) {
+    SEXP text = PROTECT(ga_r_route_text(route));
+    SET_VECTOR_ELT(labels, slot, Rf_ScalarString(text));
+    MARK_NOT_MUTABLE(VECTOR_ELT(labels, slot));
+    routes[slot] = route;
+    UNPROTECT(1);
+  }
+  return VECTOR_ELT(labels, slot);
+}
+
+void ga_r_set_route(SEXP x, ga_route route) {
+  static SEXP symbol;
+  if (!symbol) {
+    symbol = Rf_install("gpu_fallback");
+  }
+  Rf_setAttrib(x, symbol, label_of(route));
+}
+
+static void set_route(SEXP x, SEXP vector) {
+  ga_r_set_route(x, ga_r_handle(vector)->array.route);
+}
+
+SEXP ga_r_label(SEXP vector) {
+  static SEXP class_name;
+  if (!class_name) {
+    class_name = Rf_mkString(GA_CLASS);
+    R_PreserveObject(class_name);
+    MARK_NOT_MUTABLE(class_name);
+  }
+  // A subclass that came with an operand's attributes stays.
+  if (!Rf_inherits(vector, GA_CLASS)) {
+    Rf_setAttrib(vector, R_ClassSymbol, class_name);
+  }
+  set_route(vector, vector);
+  return ga_r_set_dispatch_bit(vector);
+}
+
+SEXP ga_r_finish(SEXP blank, uint32_t flags) {
+  SEXP result = PROTECT(ga_r_label(PROTECT(ga_r_vector(blank))));
+  ga_r_warn_flags(flags, ga_r_blank_array(blank));
+  UNPROTECT(3);
+  return result;
+}
+
+void ga_r_note_overwrite(SEXP x, SEXP vector) {
+  ga_r_forget_mirror(vector);
+  set_route(x, vector);
+}
+
+void ga_r_copy_shape(SEXP from, SEXP to) {
+  SEXP dim = Rf_getAttrib(from, R_DimSymbol);
+  if (dim != R_NilValue) {
+    Rf_setAttrib(to, R_DimSymbol, dim);
+    Rf_setAttrib(to, R_DimNamesSymbol, Rf_getAttrib(from, R_DimNamesSymbol));
+  }
+  // For a one-dimensional array these are its dimnames again.
+  if (dim == R_NilValue || LENGTH(dim) > 1) {
+    Rf_setAttrib(to, R_NamesSymbol, Rf_getAttrib(from, R_NamesSymbol));
+  }
+}
+
+void ga_r_set_matrix_names(SEXP to, SEXP rows_from, int row_axis, SEXP columns_from,
+                           int column_axis) {
+  const SEXP sources[] = {rows_from, columns_from};
+  const int axes[] = {row_axis, column_axis};
+  if ((rows_from == R_NilValue || VECTOR_ELT(rows_from, row_axis) == R_NilValue) &&
+      (columns_from == R_NilValue || VECTOR_ELT(columns_from, column_axis) == R_NilValue)) {
+    return;
+  }
+  SEXP dimnames = PROTECT(Rf_allocVector(VECSXP, 2));
+  SEXP titles = PROTECT(Rf_allocVector(STRSXP, 2));
+  bool titled = false;
+  for (int i = 0; i < 2; i++) {
+    if (sources[i] == R_NilValue) {
+      continue;
+    }
+    SET_VECTOR_ELT(dimnames, i, VECTOR_ELT(sources[i], axes[i]));
+    SEXP own_titles = Rf_getAttrib(sources[i], R_NamesSymbol);
+    if (own_titles != R_NilValue) {
+      SET_STRING_ELT(titles, i, STRING_ELT(own_titles, axes[i]));
+      titled = true;
+    }
+  }
+  if (titled) {
+    Rf_setAttrib(dimnames, R_NamesSymbol, titles);
+  }
+  Rf_setAttrib(to, R_DimNamesSymbol, dimnames);
+  UNPROTECT(2);
+}
