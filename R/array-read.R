@@ -6,7 +6,7 @@
 #' exception is `as.matrix()` of what [dist()] gives, which stays on the device.
 #'
 #' @param x A GPUArray. Anything else is returned as it is.
-#' @return A double, integer, logical or complex vector or array, with none of gpuarray's attributes.
+#' @return A vector or array of R's own type, with none of gpuarray's attributes.
 #' @examples
 #' x <- gpu_array(matrix(1:4, 2))
 #' gpu_read(x * 2L)

@@ -47,8 +47,7 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
   if (!plan$to_host) {
     return(gpu_array(result, device = if (is_resident(newdata)) gpu_device(newdata)))
   }
-  routes <- vapply(parts, attr, "", "gpu_fallback")
-  attr(result, "gpu_fallback") <- if (all(routes == "gpu_predict")) "gpu_predict" else "cpu_predict"
+  attr(result, "gpu_fallback") <- joint_route(parts)
   result
 }
 

@@ -42,6 +42,15 @@ gpu_route <- function(x) {
   list(route = route, reason = NA_character_, device = "host")
 }
 
+#' The route of host data that was computed in parts. It is a GPU's only if every part's is.
+#' @param parts List of host results of one family.
+#' @return A string.
+#' @noRd
+joint_route <- function(parts) {
+  routes <- vapply(parts, attr, "", "gpu_fallback")
+  Find(function(route) !startsWith(route, "gpu_"), routes, nomatch = routes[[1L]])
+}
+
 #' Record every operation in a piece of code
 #'
 #' Use it to find what falls back to the CPU, and what crosses between host and device. Code that

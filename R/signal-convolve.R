@@ -42,7 +42,7 @@ gpu_convolve <- function(x, kernel, type = "full") {
     )
   }
   values <- convolved(x, kernel, c(NROW(x), NROW(kernel), channels, outputs))
-  with_shape(if (is.object(values)) reshaped(values, family = "convolve") else values, shape)
+  with_shape(values, shape)
 }
 
 #' @param x Any object.
@@ -77,11 +77,15 @@ wanted_outputs <- function(samples, taps, type) {
 #' @return A flat result.
 #' @noRd
 convolved <- function(x, kernel, sizes) {
-  if (is.complex(x)) {
-    return(convolved(Re(x), kernel, sizes) + 1i * convolved(Im(x), kernel, sizes))
+  if (!is.complex(x) && !is.complex(kernel)) {
+    return(.Call(C_convolve, x, kernel, sizes))
   }
-  if (is.complex(kernel)) {
-    return(convolved(x, Re(kernel), sizes) + 1i * convolved(x, Im(kernel), sizes))
+  parts <- lapply(list(Re, Im), function(part) {
+    if (is.complex(x)) convolved(part(x), kernel, sizes) else convolved(x, part(kernel), sizes)
+  })
+  result <- parts[[1L]] + 1i * parts[[2L]]
+  if (is.object(result)) {
+    return(reshaped(result, family = "convolve"))
   }
-  .Call(C_convolve, x, kernel, sizes)
+  structure(result, gpu_fallback = joint_route(parts))
 }

@@ -10,7 +10,7 @@ gpu_read(x)
 \item{x}{A GPUArray. Anything else is returned as it is.}
 }
 \value{
-A double, integer, logical or complex vector or array, with none of gpuarray's attributes.
+A vector or array of R's own type, with none of gpuarray's attributes.
 }
 \description{
 \code{gpu_read()} keeps the shape and names. \code{\link[=as.vector]{as.vector()}}, \code{\link[=as.matrix]{as.matrix()}}, \code{\link[=as.array]{as.array()}},

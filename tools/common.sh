@@ -81,6 +81,7 @@ can_simulate() {
 # install_package [CONFIGURE OPTION...]: builds a copy of the sources for the R on PATH, and puts
 # its library first in R_LIBS. Each R and set of options has its own, rebuilt only as needed.
 # INSTALL_OPTIONS is one more option for R, and EXTRA_R_FILE one more file for the namespace.
+# shellcheck disable=SC2120 # tools/test gives it options.
 install_package() {
   local key place
   key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}${EXTRA_R_FILE:-}" | cksum | cut -d ' ' -f 1)
@@ -107,6 +108,7 @@ install_package() {
 # the exceptions of other packages.
 install_sanitized() {
   local compiler
+  # shellcheck disable=SC2119 # it needs no options.
   R_MAKEVARS_USER=$root/tools/sanitize.mk INSTALL_OPTIONS=--no-test-load install_package
   read -r compiler _ <<<"$(R CMD config CC)"
   # shellcheck disable=SC2034 # the caller uses it.

@@ -234,7 +234,7 @@ void ga_offload_record(const ga_offload *offload, const ga_decision *decision, b
     }
     ga_samples_add(&history->paths[path], decision->seconds);
   }
-  if (manager->log) {
+  if (manager->rules.log_size > 0) {
     manager->log[manager->logged++ % manager->rules.log_size] = *decision;
   }
 }

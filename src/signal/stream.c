@@ -49,7 +49,9 @@ static ga_status stage_responses(ga_job *job, const ga_stream *stream, const voi
   if (!*kept || (*kept)->device != job->device) {
     // A part of its own, whose working memory does not stay in the reserve.
     ga_job part = ga_job_part(job);
-    GA_TRY(ga_job_end_part(job, &part, transform_responses(&part, stream, kept)));
+    const ga_status status = transform_responses(&part, stream, kept);
+    ga_job_end_part(job, &part, status);
+    GA_TRY(status);
   }
   *spectra = (*kept)->view.data;
   return GA_OK;

@@ -44,29 +44,32 @@ steps <- list(
     as.call(c(as.name(operator), sample(operands)))
   },
   function(x) call(one_of(c("%%", "%/%")), quote(x), one_of(list(2L, -3L, 0.5))),
-  function(x) call(
-    one_of(c("-", "!", "is.na", "is.finite", "Re", "Im", "Conj", "floor", "sign")), quote(x)
-  ),
-  function(x) call(
-    one_of(c("t", "rev", "drop", "c", "cumsum", "cummax", "sort", "aperm")), quote(x)
-  ),
+  function(x) {
+    call(one_of(c("-", "!", "is.na", "is.finite", "Re", "Im", "Conj", "floor", "sign")), quote(x))
+  },
+  function(x) {
+    call(one_of(c("t", "rev", "drop", "c", "cumsum", "cummax", "sort", "aperm")), quote(x))
+  },
   function(x) call(one_of(c("rowSums", "colSums")), quote(x), na.rm = runif(1) < 0.5),
   function(x) call(one_of(c("sum", "max", "range", "any")), quote(x), na.rm = runif(1) < 0.5),
   function(x) call(one_of(c("which.max", "order", "anyNA")), quote(x)),
-  function(x) call(
-    one_of(c("c", "cbind", "rbind", "pmin")), quote(x),
-    call("either", random_operand(one_of(list(1, dim(x) %||% length(x)))))
-  ),
+  function(x) {
+    call(
+      one_of(c("c", "cbind", "rbind", "pmin")), quote(x),
+      call("either", random_operand(one_of(list(1, dim(x) %||% length(x)))))
+    )
+  },
   function(x) call("rep", quote(x), each = sample(0:2, 1)),
   function(x) call("ifelse", quote(x == 1), quote(x), call("either", random_operand(2))),
-  function(x) bquote(
-    (if (length(dim(x)) > 2) c(x) + 0 else x + 0) %*% either(
-      .(random_operand(c(NCOL(x), sample(0:3, 1)), "double"))
+  function(x) {
+    right <- random_operand(c(NCOL(x), sample(0:3, 1)), "double")
+    bquote((if (length(dim(x)) > 2) c(x) + 0 else x + 0) %*% either(.(right)))
+  },
+  function(x) {
+    as.call(
+      c(quote(`[`), quote(x), lapply(random_subscripts(x), maybe_resident), drop = runif(1) < 0.7)
     )
-  ),
-  function(x) as.call(
-    c(quote(`[`), quote(x), lapply(random_subscripts(x), maybe_resident), drop = runif(1) < 0.7)
-  ),
+  },
   function(x) as.call(c(quote(`[`), quote(x), lapply(random_subscripts(x), maybe_resident))),
   function(x) {
     value <- call("either", random_operand(one_of(c(1, 1, 1, 2))))
@@ -85,9 +88,9 @@ run_chain <- function() {
   got <- g(want, if (single) if (is.complex(want)) "c64" else "f32")
   for (step in 1:5) {
     call <- one_of(steps)(want)
-    evaluate <- function(x, either) outcome(
-      function() eval(call, list(x = x, either = either), globalenv()), list()
-    )
+    evaluate <- function(x, either) {
+      outcome(function() eval(call, list(x = x, either = either), globalenv()), list())
+    }
     expected <- evaluate(want, identity)
     actual <- evaluate(got, function(y) if (runif(1) < 0.5) g(y) else y)
     problem <- chain_problem(actual, expected) %||% difference(

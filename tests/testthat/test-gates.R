@@ -61,9 +61,9 @@ test_that("drop thresholds apply on CUDA, to fallbacks that are injected", {
   for (name in c("index", "cast_broadcast", "i32")) {
     path <- csv()
     with_fallbacks(1, audit(name, write_baseline = path))
-    gated <- function(period, profile) with_fallbacks(
-      period, audit(name, baseline = path, profile = profile)
-    )
+    gated <- function(period, profile) {
+      with_fallbacks(period, audit(name, baseline = path, profile = profile))
+    }
     expect_match(gated(1, "closeout"), "gate passed")
     expect_match(gated(1, "targeted-drop"), "gate failed")
     expect_match(gated(11, "targeted-drop"), "gate passed")
@@ -88,9 +88,9 @@ test_that("each threshold is the floor of its share of the baseline", {
   )
   for (name in names(limits)) {
     most <- limits[[name]]
-    gate <- function(counts) gates$gate_counts(
-      counts, most * 0 + 101, gates[[paste0(name, "_audit")]]$drops
-    )
+    gate <- function(counts) {
+      gates$gate_counts(counts, most * 0 + 101, gates[[paste0(name, "_audit")]]$drops)
+    }
     expect_output(gate(most), "gate passed")
     for (route in c(names(most), "host_read")) {
       counts <- replace(most, route, sum(most[route], 1, na.rm = TRUE))
@@ -110,9 +110,9 @@ test_that("where drops cannot apply, the tool says so", {
 })
 
 test_that("an audit fails on wrong values, and on a label that is not where the work ran", {
-  with_scenario <- function(scenario) audit(
-    replace(gates$index_audit, "scenarios", list(list(odd = scenario)))
-  )
+  with_scenario <- function(scenario) {
+    audit(replace(gates$index_audit, "scenarios", list(list(odd = scenario))))
+  }
   expect_match(with_scenario(gates$scenario("slice", v[1:2], v[2:3])), "`odd` has wrong values")
   expect_match(with_scenario(gates$scenario("slice", v[at])), "`odd` has the route .pu_gather")
   relabelled <- gates$scenario("slice", `attr<-`(v[at], "gpu_fallback", "gpu_slice"), v[at])
