@@ -1,9 +1,9 @@
 # Joins the namespace of the build that `tools/release-check torture` tests. It runs entry points
 # with a collection at every allocation, and notes each in the file GPUARRAY_TORTURE_LOG.
 
-# A collection takes tens of milliseconds, so each entry point gets only its first few kinds of
+# A collection takes milliseconds, so each entry point gets one call for each of its first kinds of
 # arguments, and the R code around it is spared.
-most_kinds <- 6L
+most_kinds <- 25L
 tortured <- new.env()
 
 #' @param x Any object.
@@ -30,4 +30,22 @@ kind_of_argument <- function(x) {
   was_on <- gctorture(TRUE)
   on.exit(gctorture(was_on))
   withCallingHandlers(base::.Call(entry, ...), condition = function(condition) gctorture(FALSE))
+}
+
+#' Fail unless every entry point has been tortured
+report_torture <- function() {
+  # These belong to probes, which only a GPU has.
+  entries <- getDLLRegisteredRoutines("gpuarray")$.Call
+  .Call(entries$device_failures)
+  .Call(entries$end_process_in, 0L)
+  calls <- readLines(Sys.getenv("GPUARRAY_TORTURE_LOG"))
+  cat(length(calls), "calls of", length(unique(calls)), "entry points ran under gctorture\n")
+  missed <- setdiff(names(entries), calls)
+  if (!nzchar(system.file(package = "reticulate"))) {
+    cat("skipped, as they need reticulate:", missed[startsWith(missed, "dlpack_")], "\n")
+    missed <- missed[!startsWith(missed, "dlpack_")]
+  }
+  if (length(missed) > 0L) {
+    stop("the suite never called ", toString(missed), call. = FALSE)
+  }
 }

@@ -184,6 +184,9 @@ GA_RULE ga_c128 ga_divide_c128(ga_c128 a, ga_c128 b) {
 // ---- Functions ----
 
 GA_RULE ga_c128 ga_exp_c128(ga_c128 z) {
+  if (ga_is_na(z.re)) {
+    return GA_NA_C128;
+  }
   if (z.im == 0) {
     return ga_complex(exp(z.re), z.im);
   }

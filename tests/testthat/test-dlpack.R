@@ -139,10 +139,11 @@ def consume_elsewhere(tensor):
     python <- function(code, convert = FALSE) reticulate::py_eval(code, convert)
     sources <- c(
       "base", "base.T", "base[::-2, 1::2]", "base.astype('float32')", "base.astype('float16')",
-      "base % 2 == 0", "base.astype('int16').__dlpack__()", "np.broadcast_to(base[0], (2, 6))"
+      "base % 2 == 0", "base.astype('int16').__dlpack__()", "np.broadcast_to(base[0], (2, 6))",
+      "base * 1j + 1", "(base * 1j).astype('complex64')[:, ::-1]"
     )
     taken <- lapply(sources, function(code) gpu_read(gpu_from_dlpack(python(code))))
-    refusals <- lapply(c("base + 2**60", "base * 1j", "[1]", "base.astype('U')"), function(code) {
+    refusals <- lapply(c("base + 2**60", "[1]", "base.astype('U')"), function(code) {
       class(tryCatch(gpu_from_dlpack(python(code)), error = identity))[1]
     })
     x <- gpu_array(matrix(1:6000 / 2, 100), device = "cpu")
@@ -166,9 +167,9 @@ def consume_elsewhere(tensor):
   base <- matrix(0:23 + 0, 4, byrow = TRUE)
   expect_identical(results$taken, list(
     base, t(base), base[c(4, 2), c(2, 4, 6)], base, base, base %% 2 == 0,
-    matrix(0:23, 4, byrow = TRUE), base[c(1, 1), ]
+    matrix(0:23, 4, byrow = TRUE), base[c(1, 1), ], base * 1i + 1, base[, 6:1] * 1i
   ))
-  expect_identical(results$refusals, paste0("gpuarray_", c("limit", "dtype", "type", "argument")))
+  expect_identical(results$refusals, paste0("gpuarray_", c("limit", "type", "argument")))
   expect_identical(results$values, matrix(1:6000 / 2, 100))
   expect_identical(results$kept, results$values)
   expect_identical(c(results$leaked, results$references), c(0, 0))

@@ -70,6 +70,7 @@ test_that("serialisation version 2 keeps the numbers as host data", {
 
 test_that("an analysis with cached chunks knits twice, in two processes", {
   skip_if_not_installed("knitr")
+  skip_if_not_installed("codetools")
   folder <- tempfile()
   dir.create(folder)
   file.copy(test_path("fixtures", "cached-analysis.Rmd"), folder)

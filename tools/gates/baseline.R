@@ -27,7 +27,10 @@ read_baseline <- function(path, columns) {
     refuse("is empty; make it with --write-baseline=", path)
   }
   unreadable <- function(problem) {
-    refuse("cannot be read (", conditionMessage(problem), "); save it as CSV in UTF-8")
+    refuse(
+      "cannot be read (", conditionMessage(problem), "); it must begin with its header, and have ",
+      "the same columns on each line, separated by commas and not semicolons, in UTF-8"
+    )
   }
   rows <- tryCatch(
     utils::read.csv(
