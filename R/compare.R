@@ -59,8 +59,9 @@ compare_values <- function(target, current, tolerance) {
   paste("Mean", if (relative) "relative" else "absolute", "difference:", format(error))
 }
 
-# Base R's method needs only t(), `[` and all.equal().
+# Base R's method needs only t(), `[` and all.equal(). For complex numbers it would compare our
+# labels too.
 #' @export
 isSymmetric.GPUArray <- function(object, ...) {
-  isSymmetric.matrix(object, ...)
+  isSymmetric.matrix(if (is.complex(object)) host_value(object, "isSymmetric") else object, ...)
 }

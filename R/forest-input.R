@@ -14,6 +14,9 @@ forest_input <- function(forest, model, newdata) {
   if (inherits(newdata, "sparseMatrix")) {
     return(sparse_input(model, newdata))
   }
+  if (is.complex(newdata)) {
+    real_numbers(newdata, "newdata")
+  }
   extents <- dim(newdata)
   is_numbers <- (is.numeric(newdata) || is.logical(newdata)) && !inherits(newdata, "integer64")
   if (!is_numbers || length(extents) > 2L) {

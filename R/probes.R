@@ -92,16 +92,12 @@ probe_settings <- function() {
     }
     value
   }
-  modes <- c("inprocess", "subprocess")
+  is_mode <- function(x) x %in% c("inprocess", "subprocess")
+  is_time <- function(x) is.numeric(x) && x > 0 && x <= 1e6
   list(
     shapes = setting("MAX_SHAPES", 1L, function(x) is_count(x, 1), "a whole number from 1"),
-    apart = setting(
-      "MODE", modes[1L], function(x) x %in% modes, "inprocess or subprocess"
-    ) == modes[2L],
-    timeout = setting(
-      "TIMEOUT_SEC", 45, function(x) is.numeric(x) && x > 0 && x <= 1e6,
-      "a positive number of seconds, up to 10^6"
-    )
+    apart = setting("MODE", "inprocess", is_mode, "inprocess or subprocess") == "subprocess",
+    timeout = setting("TIMEOUT_SEC", 45, is_time, "a positive number of seconds, up to 10^6")
   )
 }
 

@@ -140,6 +140,28 @@ test_that("other functions are left to base R, or refuse complex numbers by name
   expect_error(gpu_full(1i, 2), "c128", class = "gpuarray_argument")
 })
 
+test_that("every function with a device version gives base R's answer or error for complex input", {
+  z <- matrix(c(4, 1i, 0.5, -1i, 5, 2, 0.5, 2, 6), 3)
+  calls <- alist(
+    all.equal(z, z * 2), apply(z, 1, sum), backsolve(z, z), chol(z), chol2inv(z), cor(z), cov(z),
+    crossprod(z), tcrossprod(z, Re(z)), det(z), diag(z[, 1]), `diag<-`(z, 1i), dist(z), dnorm(z),
+    drop(z), eigen(z), head(z, 2), ifelse(z, 1, 2), ifelse(Re(z) > 1, z, 0), isSymmetric(z),
+    matrix(z, 1), max.col(z), median(z), norm(z), order(z), pmax(z, 1), qr.solve(z), quantile(z),
+    rank(z), rowSums(z, TRUE), rowsum(z, 1:3), scale(z), sd(z), solve(Re(z), z), svd(z)$d, var(z),
+    tabulate(z), which(z), which.max(z), mean(z, 0.2), any(z), log(z, 2), signif(z), unique(z),
+    summary(z), as.data.frame(z), rep_len(z, 2), z %o% z, cbind(z, "a"), range(z), diff(z)
+  )
+  for (call in calls) {
+    answers <- lapply(list(z, g(z)), function(z) {
+      suppressWarnings(tryCatch(eval(call, list(z = z), globalenv()), error = function(e) "error"))
+    })
+    expect_equal(
+      gpu_read(answers[[2]]), answers[[1]],
+      tolerance = 1e-12, ignore_attr = "call", label = deparse1(call)
+    )
+  }
+})
+
 test_that("complex arrays are saved, and exchanged by DLPack", {
   z <- as_f32(random_array(c(20, 4), "complex"))
   stored <- readRDS(test_path("fixtures", "arrays-v1-complex.rds"))
