@@ -1,9 +1,13 @@
-# Checks that the installed package's help pages cover and match its code, and runs their examples.
+# Checks that the installed package's help pages cover and match its code and that the reference
+# index has them all, and runs their examples.
 
 problems <- c(
   format(tools::undoc("gpuarray")), format(tools::codoc("gpuarray")),
   format(tools::checkDocFiles("gpuarray"))
 )
+indexed <- unlist(strsplit(readLines("_pkgdown.yml"), "[][, ]+"))
+topics <- sub("[.]Rd$", "", list.files("man"))
+problems <- c(problems, sprintf("_pkgdown.yml lacks %s", setdiff(topics, indexed)))
 writeLines(problems)
 
 library(gpuarray)

@@ -40,8 +40,21 @@ const char *ga_cpu_simd(void) {
 #endif
 }
 
-// Page faults are most of what a large result costs, and huge pages need 512 times fewer. Large
-// blocks are mapped directly, so that they are aligned for that and really return to the system.
+// Page faults are most of what a large result costs, and huge pages need 512 times fewer.
+void ga_cpu_prefer_huge_pages(void *data, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const size_t before = (HUGE_PAGE - (uintptr_t)data % HUGE_PAGE) % HUGE_PAGE;
+  if (bytes >= before + HUGE_PAGE) {
+    madvise((char *)data + before, (bytes - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+  }
+#else
+  (void)data;
+  (void)bytes;
+#endif
+}
+
+// Large blocks are mapped directly, so that they are aligned for huge pages and really return to
+// the system.
 static ga_status allocate(ga_device *device, size_t bytes, void **data) {
   (void)device;
   if (bytes < HUGE_PAGE) {
@@ -58,9 +71,7 @@ static ga_status allocate(ga_device *device, size_t bytes, void **data) {
   }
   munmap(start + before + bytes, HUGE_PAGE - before);
   *data = start + before;
-#ifdef MADV_HUGEPAGE
-  madvise(*data, bytes, MADV_HUGEPAGE);
-#endif
+  ga_cpu_prefer_huge_pages(*data, bytes);
   return GA_OK;
 }
 

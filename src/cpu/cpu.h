@@ -60,6 +60,9 @@ const char *ga_cpu_simd(void);
 
 // ---- Memory ----
 
+// For memory that has not yet been written.
+void ga_cpu_prefer_huge_pages(void *data, size_t bytes);
+
 // Whether a result is too large to be worth keeping in the caches.
 bool ga_cpu_should_stream(ga_view result);
 
