@@ -16,8 +16,10 @@ unlabelled <- function(x) {
   structure(gpu_read(x), gpu_fallback = NULL)
 }
 
-# Rounding errors of a transform are in proportion to its largest output.
-expect_signal <- function(got, want, tolerance = 1e-13) {
+# Rounding errors of a transform are in proportion to its largest output. A result that still has
+# its route must not have fallen back.
+expect_signal <- function(got, want, tolerance = 1e-13, ran_on = place()) {
+  expect_true(all(startsWith(as.character(attr(got, "gpu_fallback")), ran_on)))
   largest <- max(Mod(want[is.finite(want)]), 0)
   expect_values(unlabelled(got), want, absolute = tolerance * largest, nan_is_na = TRUE)
 }

@@ -119,7 +119,9 @@ test_that("indexing and reshaping move both parts", {
   z <- as_f32(with_names(random_array(c(50, 70), "complex")))
   for (move in moves) {
     expect_like_base(move, z, info = deparse(move))
-    expect_values(move(g(z, "c64")), move(z), tolerance = 1e-6)
+    trace <- gpu_trace(move(g(z, "c64")))
+    expect_values(attr(trace, "value"), move(z), tolerance = 1e-6)
+    expect_true(all(startsWith(trace$route, place())))
   }
   x <- g(z)
   y <- x

@@ -28,7 +28,8 @@ test_that("random shapes, channels and types agree with the definition", {
       valid = min(rows):max(rows)
     )
     type <- sample(names(kept), 1)
-    got <- unlabelled(gpu_convolve(g(x), g(kernel), type))
+    got <- gpu_convolve(g(x), g(kernel), type)
+    expect_route(got, "convolve")
     expect_values(got, full[kept[[type]], , drop = FALSE], absolute = 1e-10)
   }
 })

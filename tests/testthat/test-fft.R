@@ -73,6 +73,6 @@ test_that("a transform that cuFFT fails is the CPU's, labelled FB007", {
   x <- g(1:64)
   result <- with_variable("CUDASIM_FAIL_LAUNCH", 2, fft(x))
   expect_identical(gpu_route(result), list(route = "cpu_fft", reason = "FB007", device = "cpu"))
-  expect_signal(result, stats::fft(1:64))
+  expect_signal(result, stats::fft(1:64), ran_on = "cpu")
   expect_route(fft(x), "fft")
 })

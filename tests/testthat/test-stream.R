@@ -182,7 +182,7 @@ test_that("a saved node carries on from its block, and a damaged one is refused"
   x <- cbind(1:16, 16:1)
   got <- by_blocks(x[9:16, ], 4, function(block, i) dsp_process(stored$echo, block, stored$manager))
   expect_signal(got, direct_convolution(x, 1 / 1:10)[9:16, ])
-  expect_signal(dsp_process(stored$spectrum, 1:4, stored$manager), stats::fft(1:4))
+  expect_signal(dsp_process(stored$spectrum, 1:4, stored$manager), stats::fft(1:4), ran_on = "cpu")
   expect_identical(dsp_process(stored$own, -2, stored$manager), 2)
   expect_identical(offload_log(stored$manager)$node, c("echo", "echo", "spectrum", "own"))
 
