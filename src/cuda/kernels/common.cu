@@ -57,6 +57,15 @@ GA_RULE int64_t ga_warps() {
   return ga_threads() / GA_WARP;
 }
 
+// Every lane must call it, and gets the sum, which is added in a fixed order.
+template <class T>
+GA_RULE T ga_sum_lanes(T own) {
+  for (int distance = GA_WARP / 2; distance > 0; distance /= 2) {
+    own += __shfl_xor_sync(GA_ALL_LANES, own, distance);
+  }
+  return own;
+}
+
 GA_RULE void ga_raise(uint32_t *flags, uint32_t raised) {
   if (raised != 0) {
     atomicOr(flags, raised);

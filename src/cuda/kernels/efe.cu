@@ -3,24 +3,16 @@
 #include "cuda/kernels/common.cu"
 #include "shared/efe.h"
 
-// Every lane gets the sum.
-GA_RULE double add_lanes(double own) {
-  for (int distance = GA_WARP / 2; distance > 0; distance /= 2) {
-    own += __shfl_sync(GA_ALL_LANES, own, ga_lane() ^ distance);
-  }
-  return own;
-}
-
 // Every thread must call it, and gets the sum.
 GA_RULE double add_block(double own) {
   __shared__ double of_warp[GA_WARPS];
-  own = add_lanes(own);
+  own = ga_sum_lanes(own);
   __syncthreads();
   if (ga_lane() == 0) {
     of_warp[threadIdx.x / GA_WARP] = own;
   }
   __syncthreads();
-  return add_lanes(ga_lane() < GA_WARPS ? of_warp[ga_lane()] : 0);
+  return ga_sum_lanes(ga_lane() < GA_WARPS ? of_warp[ga_lane()] : 0);
 }
 
 // A thread takes one state of one policy through the steps, each of which needs the one before.
@@ -52,7 +44,7 @@ GA_KERNEL score_risk(const ga_efe_step step) {
         risk += error * error;
       }
     }
-    risk = add_lanes(risk);
+    risk = ga_sum_lanes(risk);
     if (ga_lane() == 0) {
       plan.risk[policy] = risk / (double)step.horizon;
     }
@@ -102,8 +94,8 @@ GA_KERNEL score_outcomes(const ga_efe_step step) {
     for (int64_t j = ga_lane(); j < step.states; j += GA_WARP) {
       ambiguity += plan.entropies[j] * plan.beliefs[j + step.states * column];
     }
-    risk = add_lanes(risk);
-    ambiguity = add_lanes(ambiguity);
+    risk = ga_sum_lanes(risk);
+    ambiguity = ga_sum_lanes(ambiguity);
     if (ga_lane() == 0) {
       plan.risk[plan.owners[column]] += risk;
       plan.ambiguity[plan.owners[column]] += ambiguity;

@@ -123,10 +123,8 @@ GA_KERNEL multiply_by_warps(PRODUCT_PARAMETERS) {
     ga_dot dot = {0, 0};
     const bool own_missing = take_terms(&dot, plan, a, b, row, ga_lane(), GA_WARP);
     const bool missing = __any_sync(GA_ALL_LANES, own_missing);
-    for (int distance = GA_WARP / 2; distance > 0; distance /= 2) {
-      dot.low += __shfl_xor_sync(GA_ALL_LANES, dot.low, distance);
-      dot.high += __shfl_xor_sync(GA_ALL_LANES, dot.high, distance);
-    }
+    dot.low = ga_sum_lanes(dot.low);
+    dot.high = ga_sum_lanes(dot.high);
     if (ga_lane() == 0) {
       out[row] = ga_dot_finish(dot, missing, wraps, &raised);
     }

@@ -48,10 +48,8 @@ GA_KERNEL count_mask(const ga_lgl *__restrict__ mask, const int64_t length, cons
       tally.kept += value != 0;
       tally.missing += value == GA_NA_I32;
     }
-    for (int distance = GA_WARP / 2; distance > 0; distance /= 2) {
-      tally.kept += __shfl_xor_sync(GA_ALL_LANES, tally.kept, distance);
-      tally.missing += __shfl_xor_sync(GA_ALL_LANES, tally.missing, distance);
-    }
+    tally.kept = ga_sum_lanes(tally.kept);
+    tally.missing = ga_sum_lanes(tally.missing);
     if (ga_lane() == 0) {
       tallies[s] = tally;
     }
