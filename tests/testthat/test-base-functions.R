@@ -197,28 +197,6 @@ test_that("a loop over an array is not disturbed by updates to it", {
   expect_identical(total, sum(1:5000 + 0))
 })
 
-test_that("Matrix may be attached before or after", {
-  skip_if_not_installed("Matrix")
-  for (order in list(c("Matrix", "gpuarray"), c("gpuarray", "Matrix"))) {
-    results <- in_new_process(attach = FALSE, data = list(order = order, m = unname(square)), {
-      for (package in order) library(package, character.only = TRUE)
-      sparse <- Matrix(m, sparse = TRUE)
-      x <- gpu_array(m)
-      list(
-        each = lapply(list(m, sparse, x), function(x) {
-          lapply(list(rowSums(x), diag(x), crossprod(x), tcrossprod(x, x), t(x) %*% x), as.vector)
-        }),
-        mixed = lapply(list(sparse %*% x, x %*% sparse, crossprod(sparse, x)), as.vector),
-        route = attr(crossprod(x), "gpu_fallback")
-      )
-    })
-    expect_equal(results$each[[2]], results$each[[1]])
-    expect_equal(results$each[[3]], results$each[[1]])
-    expect_equal(results$mixed, rep(list(c(square %*% square)), 3))
-    expect_identical(results$route, paste0(place(), "_crossprod"))
-  }
-})
-
 test_that("attaching is silent, and %*% needs no attaching", {
   expect_identical(
     in_new_process(capture.output(library(gpuarray), type = "message"), attach = FALSE), character()

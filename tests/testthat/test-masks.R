@@ -53,18 +53,22 @@ test_that("Matrix's methods and ours both work, whichever is attached first", {
           rowSums(x), colSums(x), rowMeans(x), colMeans(x), diag(x), drop(x[1, , drop = FALSE]),
           which(x > 1), norm(x), norm(x, "F"), solve(x), solve(m, x), chol(x), chol2inv(chol(x)),
           det(x), all.equal(x, x), `diag<-`(x, value = 0), head(x, 2), diff(x), mean(x), t(x),
-          pmax(x, 1), apply(x, 1, mean)
+          pmax(x, 1), apply(x, 1, mean), crossprod(x), tcrossprod(x, x), t(x) %*% x
         )
       }
       notices <- capture.output(type = "message", {
         for (package in order) library(package, character.only = TRUE)
         trace <- gpu_trace(use(gpu_array(m)))
       })
-      results <- list(use(m), use(Matrix(m, sparse = TRUE)), attr(trace, "value"))
+      sparse <- Matrix(m, sparse = TRUE)
+      x <- gpu_array(m)
+      mixed <- list(sparse %*% x, x %*% sparse, crossprod(sparse, x))
+      results <- list(use(m), use(sparse), attr(trace, "value"), mixed)
       list(values = lapply(results, lapply, as.vector), routes = trace$route, notices = notices)
     })
     expect_equal(seen$values[[2]], seen$values[[1]])
     expect_equal(seen$values[[3]], seen$values[[1]])
+    expect_equal(seen$values[[4]], rep(list(c(m %*% m)), 3))
     expect_true(all(startsWith(seen$routes, place())))
     expect_identical(seen$notices, character())
   }
