@@ -1,10 +1,14 @@
 # A case for each family of operation, for the sweeps of injected faults.
 
+# A model with LightGBM's own predictions.
+loan_case <- readRDS(file.path("fixtures", "forests", "lightgbm.rds"))$regression
+loan_answer <- loan_case$expected[[1]]$value
+
 fault_data <- local({
   m <- matrix(sin((1:1200)^2), 100)
   list(
     m = m, square = base::crossprod(m), whole = matrix(1:1200 %% 17L, 100), at = c(7L, 3L, 7L, 90L),
-    flowers = as.matrix(iris[1:4]), actions = array(cos(1:24), c(4, 2, 3))
+    loans = data.matrix(loan_case$data), actions = array(cos(1:24), c(4, 2, 3))
   )
 })
 
@@ -21,8 +25,8 @@ case_difference <- function(got, want) {
   difference(c(unlabelled(got)), c(unlabelled(want)), 1e-7, 1e-9)
 }
 
-flower_forest <- function(...) {
-  gpu_forest(system.file("extdata", "iris-lightgbm.txt", package = "gpuarray"), ...)
+loan_forest <- function() {
+  gpu_forest(loan_case$model, loan_case$levels)
 }
 
 small_problem <- list(
@@ -65,12 +69,8 @@ fault_cases <- list(
   determinant = fault_case(determinant(square)$modulus),
   qr = fault_case(qr.solve(m, whole[, 1])),
   spectra = fault_case(c(svd(t(m))$d, eigen(square, TRUE)$values)),
-  predict = fault_case(
-    predict(flower_forest(), flowers), predict(flower_forest(device = "cpu"), flowers)
-  ),
-  predict_host = fault_case(
-    predict(flower_forest(), iris), predict(flower_forest(device = "cpu"), iris)
-  ),
+  predict = fault_case(predict(loan_forest(), loans), loan_answer),
+  predict_host = fault_case(predict(loan_forest(), loan_case$data), loan_answer),
   efe = fault_case(
     evaluate_problem(c(small_problem, actions = list(actions)))$total,
     reference_scores(c(small_problem, actions = list(actions)))$total

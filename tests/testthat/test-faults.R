@@ -78,13 +78,11 @@ test_that("after a fatal error new work runs on the CPU, and lost arrays say so"
 
 test_that("host work in hand when the device is lost is finished on the CPU", {
   skip_if_not(on_simulator(), "needs the simulator")
-  path <- system.file("extdata", "iris-lightgbm.txt", package = "gpuarray")
-  want <- predict(gpu_forest(path, device = "cpu"), iris)
-  seen <- in_new_process(env = "CUDASIM_DEVICES=1", data = list(path = path), {
-    forest <- gpu_forest(path)
+  seen <- in_new_process(env = "CUDASIM_DEVICES=1", data = loan_case, {
+    forest <- gpu_forest(model, levels)
     kept <- gpu_array(1:3)
     Sys.setenv(CUDASIM_FAIL_LAUNCH = 1, CUDASIM_FAULT = "fatal")
-    trace <- gpu_trace(list(predict(forest, iris), predict(forest, iris)))
+    trace <- gpu_trace(list(predict(forest, data), predict(forest, data)))
     uses <- list(
       function() kept + 1, function() print(kept), function() rev(unclass(kept)),
       function() serialize(kept, NULL)
@@ -92,7 +90,10 @@ test_that("host work in hand when the device is lost is finished on the CPU", {
     errors <- lapply(uses, function(use) tryCatch(capture.output(use()), error = identity))
     list(values = attr(trace, "value"), reasons = trace$reason, errors = errors)
   })
-  expect_identical(seen$values, list(want, want))
+  for (value in seen$values) {
+    expect_close(value, loan_answer, loan_case$tolerance)
+    expect_identical(attr(value, "gpu_fallback"), "cpu_predict")
+  }
   expect_identical(seen$reasons, c("FB008", "FB008"))
   for (error in seen$errors) {
     expect_s3_class(error, "gpuarray_device")
