@@ -32,7 +32,8 @@ typedef struct {
 
 // Chooses the model's device, and uploads it there.
 ga_status ga_efe_place(ga_efe_model *model, ga_device *device);
-void ga_efe_cache_clear(ga_efe_cache *cache);
+// Releases the buffers of a ga_efe_cache.
+void ga_efe_cache_clear(void *record);
 
 // The model's tables on the job's device. They are uploaded once.
 ga_status ga_efe_stage(ga_job *job, const ga_efe_model *model, ga_view tables[GA_EFE_TABLES]);

@@ -36,7 +36,8 @@ ga_status ga_efe_place(ga_efe_model *model, ga_device *device) {
   return ga_run(&operation, NULL);
 }
 
-void ga_efe_cache_clear(ga_efe_cache *cache) {
+void ga_efe_cache_clear(void *record) {
+  ga_efe_cache *cache = record;
   for (int device = 0; device <= GA_MAX_GPUS; device++) {
     for (int i = 0; i < GA_EFE_TABLES; i++) {
       ga_buffer_release(cache->tables[device][i]);

@@ -1,8 +1,6 @@
 // Entry points for policy evaluation. R has checked the shapes of their arguments.
 #include "efe/efe.h"
 
-#include <stdlib.h>
-
 #include "r/glue.h"
 
 #define HANDLE_TAG "efe_model"
@@ -15,20 +13,11 @@ static void require(bool holds) {
   }
 }
 
-static void finalize(SEXP handle) {
-  ga_efe_cache *cache = R_ExternalPtrAddr(handle);
-  R_ClearExternalPtr(handle);
-  if (cache) {
-    ga_efe_cache_clear(cache);
-    free(cache);
-  }
-}
-
 // The handle of a model that was read from a file is empty.
 static ga_efe_cache *cache_of(SEXP model) {
   SEXP handle = ga_r_field(model, "handle");
   require(ga_r_is_handle(handle, HANDLE_TAG));
-  return ga_r_handle_record(handle, sizeof(ga_efe_cache), finalize);
+  return ga_r_handle_record(handle, sizeof(ga_efe_cache), ga_efe_cache_clear);
 }
 
 static ga_efe_model model_of(SEXP model) {

@@ -160,7 +160,8 @@ SEXP ga_r_field(SEXP list, const char *name);
 bool ga_r_is_handle(SEXP x, const char *tag);
 
 // What such a handle points to: `size` zeros when it is first asked for, and again after saving.
-void *ga_r_handle_record(SEXP handle, size_t size, R_CFinalizer_t finalize);
+// `clear` is given the record before it is freed.
+void *ga_r_handle_record(SEXP handle, size_t size, void (*clear)(void *record));
 
 // ---- offload.c ----
 

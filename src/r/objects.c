@@ -1,4 +1,5 @@
 // Objects that are R lists, with a handle to what C keeps for them.
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "r/glue.h"
@@ -28,13 +29,30 @@ bool ga_r_is_handle(SEXP x, const char *tag) {
   return TYPEOF(x) == EXTPTRSXP && R_ExternalPtrTag(x) == Rf_install(tag);
 }
 
-void *ga_r_handle_record(SEXP handle, size_t size, R_CFinalizer_t finalize) {
-  if (!R_ExternalPtrAddr(handle)) {
+typedef struct {
+  void (*clear)(void *record);
+  max_align_t record[];
+} owned_record;
+
+static void finalize(SEXP handle) {
+  owned_record *owned = R_ExternalPtrAddr(handle);
+  R_ClearExternalPtr(handle);
+  if (owned) {
+    owned->clear(owned->record);
+    free(owned);
+  }
+}
+
+void *ga_r_handle_record(SEXP handle, size_t size, void (*clear)(void *record)) {
+  owned_record *owned = R_ExternalPtrAddr(handle);
+  if (!owned) {
     R_RegisterCFinalizerEx(handle, finalize, FALSE);
-    R_SetExternalPtrAddr(handle, calloc(1, size));
+    owned = calloc(1, sizeof(owned_record) + size);
+    if (!owned) {
+      ga_r_stop(GA_NO_MEMORY, "cannot allocate the record of an object");
+    }
+    owned->clear = clear;
+    R_SetExternalPtrAddr(handle, owned);
   }
-  if (!R_ExternalPtrAddr(handle)) {
-    ga_r_stop(GA_NO_MEMORY, "cannot allocate the record of an object");
-  }
-  return R_ExternalPtrAddr(handle);
+  return owned->record;
 }

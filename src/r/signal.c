@@ -2,8 +2,6 @@
 // their arguments, and gives the flat results theirs.
 #include "signal/signal.h"
 
-#include <stdlib.h>
-
 #include "core/hash.h"
 #include "r/glue.h"
 
@@ -87,19 +85,10 @@ static void require(bool holds) {
   }
 }
 
-static void finalize(SEXP handle) {
-  ga_node_cache *cache = R_ExternalPtrAddr(handle);
-  R_ClearExternalPtr(handle);
-  if (cache) {
-    ga_node_cache_clear(cache);
-    free(cache);
-  }
-}
-
 static ga_node_cache *cache_of(SEXP state) {
   SEXP handle = ga_r_field(state, "handle");
   require(ga_r_is_handle(handle, "dsp_node"));
-  return ga_r_handle_record(handle, sizeof(ga_node_cache), finalize);
+  return ga_r_handle_record(handle, sizeof(ga_node_cache), ga_node_cache_clear);
 }
 
 static ga_signal_call node_call(SEXP node, SEXP manager, ga_node_cache *cache, double work) {

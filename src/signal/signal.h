@@ -65,7 +65,8 @@ typedef struct {
   int64_t copied;          // the blocks that that copy has seen
 } ga_node_cache;
 
-void ga_node_cache_clear(ga_node_cache *cache);
+// Releases the buffers of a ga_node_cache.
+void ga_node_cache_clear(void *record);
 
 // The whole state of a stream is on the host. So any block can run on either backend, and a device
 // can fail at any point.

@@ -20,7 +20,8 @@ static void keep(ga_buffer **kept, ga_buffer *buffer) {
   *kept = ga_buffer_retain(buffer);
 }
 
-void ga_node_cache_clear(ga_node_cache *cache) {
+void ga_node_cache_clear(void *record) {
+  ga_node_cache *cache = record;
   ga_reserve_clear(&cache->reserve);
   ga_buffer_release(cache->responses[0]);
   ga_buffer_release(cache->responses[1]);
