@@ -1,5 +1,4 @@
-# Generics that base R must answer. A class attribute hides "matrix" and "numeric" from S3 dispatch,
-# so without a method here unique() would take a matrix for a vector.
+# Work that base R must do, and the generics whose method for an array is to let it.
 
 #' Download for code that cannot run on the device, as a `host_read`
 #' @param x Any object; only a GPUArray is changed.
@@ -32,26 +31,37 @@ holds_values <- function(x) {
 #' @param ... Its arguments.
 #' @noRd
 on_host <- function(.name, .fn, ...) {
-  arguments <- lapply(list_subscripts(...)[seq_len(...length())], host_value, .name)
-  # Passing the arguments by name keeps their values out of the call, and so out of messages.
-  symbols <- lapply(sprintf("argument%d", seq_along(arguments)), as.name)
-  frame <- list2env(stats::setNames(arguments, as.character(symbols)))
-  symbols[vapply(arguments, identical, NA, emptyenv())] <- alist(, )[1L]
-  eval(as.call(c(quote(.fn), stats::setNames(symbols, ...names()))), frame)
+  call_on_host(.name, .fn, arguments_of(...), topenv())
+}
+
+#' @param name,fn As for `on_host()`.
+#' @param arguments The result of `arguments_of()`. Arrays inside lists are downloaded too.
+#' @param caller The environment to call it from.
+#' @noRd
+call_on_host <- function(name, fn, arguments, caller) {
+  .Call(C_call_with, name, fn, .Call(C_read_within, arguments, name, TRUE), caller)
+}
+
+#' @param ... Any arguments.
+#' @return A list of them with their names, and the empty environment for each empty one.
+#' @noRd
+arguments_of <- function(...) {
+  if (...length() == 0L) list() else `names<-`(list_subscripts(...), ...names())
 }
 
 #' @importFrom grDevices as.raster
 NULL
 
-# By package. Those with a method for matrices, arrays or numbers, and those whose default method
-# would carry our class onto a result that is no longer an array of numbers.
+# By package. Base R's methods for these would index an array once for each element or group, turn
+# it away, or carry our class onto a result that is no longer an array of numbers.
 forwarded_generics <- list(
   base = c(
-    "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "duplicated", "format",
-    "subset", "summary", "unique"
+    "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "cut", "duplicated",
+    "format", "is.unsorted", "mtfrm", "split", "subset", "summary", "unique", "xtfrm"
   ),
-  graphics = "boxplot",
+  graphics = c("barplot", "boxplot"),
   grDevices = c("as.raster", "glyphJust"),
+  stats = c("as.ts", "diffinv", "kernapply"),
   utils = "edit"
 )
 
@@ -62,10 +72,13 @@ forwarded_generics <- list(
 #' @noRd
 forwarder <- function(name, generic) {
   force(name)
-  first <- names(formals(generic))[1L]
+  first <- names(formals(args(generic)))[1L]
   method <- function(x, ...) NULL
   names(formals(method))[1L] <- first
-  body(method) <- bquote(generic(host_value(.(as.name(first)), name), ...))
+  # The generic is called from the caller's frame, where subset() looks for its variables.
+  body(method) <- bquote({
+    dispatch_from(generic, parent.frame(), host_value(.(as.name(first)), name), ...)
+  })
   method
 }
 

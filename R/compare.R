@@ -11,7 +11,7 @@ all.equal.GPUArray <- function(target, current, ...) {
 stand_in <- function(x) {
   kept <- attributes(x)
   kept$gpu_fallback <- NULL
-  kept$class <- if (length(kept$class) > 1L) setdiff(kept$class, "GPUArray")
+  kept$class <- if (is.GPUArray(x)) .Call(C_plain_class, x) else kept$class
   `attributes<-`(seq_along(x), kept)
 }
 

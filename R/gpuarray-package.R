@@ -23,7 +23,7 @@
 #' `gpuarray_rate` and `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
-#' @importFrom methods setGeneric setMethod setOldClass show
+#' @importFrom methods setMethod setOldClass show
 #' @keywords internal
 "_PACKAGE"
 
@@ -32,13 +32,39 @@
   forked <- isNamespaceLoaded("parallel") && get("isChild", asNamespace("parallel"))()
   .Call(C_start, topenv(), forked)
   set_default_options()
+  # A mask has the formals of the R that made it.
+  if (masks_made_for != R.version.string) {
+    define_masks(topenv())
+  }
+  register_masked_methods()
   register_forwarders()
   register_unnamed_repeats()
+  offer_product(TRUE)
+  for (package in names(load_hooks())) {
+    setHook(packageEvent(package, "onLoad"), load_hooks()[[package]])
+    if (isNamespaceLoaded(package)) load_hooks()[[package]]()
+  }
 }
 
-# The masks leave other objects alone, so library() need not report them.
+.onUnload <- function(libpath) {
+  offer_product(FALSE)
+  for (package in names(load_hooks())) {
+    event <- packageEvent(package, "onLoad")
+    is_other <- function(hook) !identical(hook, load_hooks()[[package]])
+    setHook(event, Filter(is_other, getHook(event)), "replace")
+  }
+}
+
+# What to do once an optional package is loaded.
+load_hooks <- function() {
+  list(Matrix = register_with_matrix, vctrs = register_with_vctrs)
+}
+
+# The masks change nothing for other objects, so library() need not report them.
 .onAttach <- function(libname, pkgname) {
-  assign(".conflicts.OK", TRUE, envir = as.environment(paste0("package:", pkgname)))
+  attached <- as.environment(paste0("package:", pkgname))
+  yield_to_earlier_packages(attached)
+  assign(".conflicts.OK", TRUE, envir = attached)
 }
 
 #' Run R's collector for the memory pool

@@ -89,6 +89,10 @@ list_subscripts <- function(...) {
   if (count == 2L) {
     return(list(if (missing(..1)) emptyenv() else ..1, if (missing(..2)) emptyenv() else ..2))
   }
+  # Asking of each argument in turn takes time in the square of their number.
+  if (count > 32L && !any(vapply(as.list(substitute(list(...))), identical, NA, alist(, )[[1L]]))) {
+    return(unname(list(...)))
+  }
   subscripts <- vector("list", count)
   for (axis in seq_len(count)) {
     empty <- eval(call("missing", as.name(paste0("..", axis))))

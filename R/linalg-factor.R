@@ -85,7 +85,7 @@ device_eigen <- function(x, symmetric = isSymmetric(reshaped(x, dim = dim(x))),
 
 #' @param x,type As for `base::norm()`.
 #' @noRd
-device_norm <- function(x, type) {
+device_norm <- function(x, type = "O") {
   if (!is_matrix_operand(x) || !is.character(type) || length(type) != 1L || is.na(type)) {
     return(NULL)
   }

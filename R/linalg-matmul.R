@@ -10,7 +10,8 @@
 #' @section Integer overflow:
 #' The product of two i32 operands is i32, and so is [gpu_sum()] of i32. Where the exact value does
 #' not fit, a `gpu_*` route gives it modulo 2^32 and a `cpu_*` route gives NA. Both warn, with class
-#' `gpuarray_overflow`. An NA input gives NA on both. `gpu_cast(x, "f64")` avoids the matter.
+#' `gpuarray_overflow`. An NA input gives NA on both. `gpu_cast(x, "f64")` avoids the matter, and
+#' with `gpu_options(integer_products = "f64")` such products are doubles, as in base R.
 #'
 #' @param x,y GPUArrays or host values: matrices or vectors.
 #' @param transpose_a,transpose_b Logical scalars: whether to use `t(x)` and `t(y)`, which are not
@@ -23,11 +24,6 @@
 #' x %*% c(1, 0, -1)
 #' out <- gpu_empty(c(3, 3))
 #' gpu_matmul_into(out, x, x, transpose_a = TRUE)
-#' @aliases crossprod tcrossprod
-#' @aliases %*%,GPUArray,ANY-method %*%,ANY,GPUArray-method %*%,GPUArray,GPUArray-method
-#' @aliases crossprod,GPUArray,ANY-method crossprod,ANY,GPUArray-method
-#' @aliases crossprod,GPUArray,GPUArray-method tcrossprod,GPUArray,GPUArray-method
-#' @aliases tcrossprod,GPUArray,ANY-method tcrossprod,ANY,GPUArray-method
 #' @export
 gpu_matmul <- function(x, y, transpose_a = FALSE, transpose_b = FALSE) {
   .Call(C_matmul, x, y, transpose_a, transpose_b, "matmul", NULL)
@@ -61,25 +57,12 @@ transposed_cross_product <- function(x, y = NULL, ...) {
   result %||% with_error_class("shape", on_host("tcrossprod", tcrossprod, x, y))
 }
 
-# R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they need
-# S4 methods, and the cross products a mask. An S4 mask shares its methods with Matrix's, so the
-# order of attaching does not matter.
+# R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they are
+# masked.
 
 #' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", GPUArray, matrix_product)
 #' @rawNamespace if (getRversion() >= "4.4.0") {
 #'   S3method(crossprod, GPUArray, cross_product)
 #'   S3method(tcrossprod, GPUArray, transposed_cross_product)
-#' } else {
-#'   exportMethods("%*%", crossprod, tcrossprod)
 #' }
 NULL
-
-if (getRversion() < "4.4.0") {
-  suppressMessages(lapply(c("crossprod", "tcrossprod"), setGeneric, where = topenv()))
-  for (operands in list(c("GPUArray", "GPUArray"), c("GPUArray", "ANY"), c("ANY", "GPUArray"))) {
-    setMethod("%*%", operands, matrix_product)
-    setMethod("crossprod", operands, cross_product)
-    setMethod("tcrossprod", operands, transposed_cross_product)
-  }
-  rm(operands)
-}

@@ -47,7 +47,7 @@ is_tolerance <- function(tol) {
   is.numeric(tol) && !is.object(tol) && length(tol) == 1L && !is.na(tol)
 }
 
-#' @exportS3Method base::solve
+#' @rawNamespace S3method(base::solve, GPUArray)
 solve.GPUArray <- function(a, b, ...) {
   if (missing(b)) {
     return(device_or_base("solve", device_solve, base::solve, a, ...))

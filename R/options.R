@@ -1,7 +1,8 @@
 #' Set gpuarray's options
 #'
 #' Sets those of the options `gpuarray.backend`, `gpuarray.fallback`, `gpuarray.strict_index`,
-#' `gpuarray.threads` and `gpuarray.memory_limit` that are given, and leaves the others alone.
+#' `gpuarray.threads`, `gpuarray.memory_limit` and `gpuarray.integer_products` that are given, and
+#' leaves the others alone.
 #'
 #' @section Environment variables:
 #' * `GPUARRAY_BACKEND` and `GPUARRAY_NUM_THREADS` give `backend` and `threads` when the package
@@ -24,6 +25,8 @@
 #' @param threads A whole number: the most threads for the CPU backend. `NULL` leaves it to OpenMP.
 #' @param memory_limit A number: the most bytes of arrays on each device. Past it a GPU falls back
 #'   to the CPU (FB006), where the limit then does not apply, and the CPU raises an error.
+#' @param integer_products String: the dtype that `%*%`, `crossprod()`, `tcrossprod()` and
+#'   [gpu_matmul()] give for two i32 operands. `"f64"` is what base R gives, and cannot overflow.
 #' @return A named list of all the old values, invisibly if any was set.
 #' @examples
 #' old <- gpu_options(backend = "cpu", threads = 2)
@@ -31,7 +34,7 @@
 #' gpu_options(old)
 #' @export
 gpu_options <- function(backend = "auto", fallback = "allow", strict_index = FALSE, threads = NULL,
-                        memory_limit = Inf) {
+                        memory_limit = Inf, integer_products = "i32") {
   if (!missing(backend) && is.list(backend)) {
     return(invisible(do.call(gpu_options, backend)))
   }

@@ -2,7 +2,7 @@
 
 #' @param x,arr.ind,useNames As for `base::which()`.
 #' @noRd
-device_which <- function(x, arr.ind, useNames) { # nolint: object_name_linter.
+device_which <- function(x, arr.ind = FALSE, useNames = TRUE) { # nolint: object_name_linter.
   if (!is.logical(x) || !is_flag(arr.ind)) {
     return(NULL)
   }

@@ -10,15 +10,6 @@ run_now <- function(op, operands, model, length) {
   .Call(C_recycled, op, operands, if (model > 0L) operands[[model]], length, FALSE)
 }
 
-#' Whether base R's ifelse() would take a GPUArray for a plain test. It evaluates no more than that.
-#' @param test,yes,no As for `base::ifelse()`.
-#' @noRd
-chooses_an_array <- function(test, yes, no) {
-  is.logical(test) && !is.object(test) && length(test) > 1L &&
-    ((any(test, na.rm = TRUE) && inherits(yes, "GPUArray")) ||
-      (!all(test, na.rm = TRUE) && inherits(no, "GPUArray")))
-}
-
 #' @param test,yes,no As for `base::ifelse()`.
 #' @noRd
 device_ifelse <- function(test, yes, no) {

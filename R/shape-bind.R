@@ -47,10 +47,11 @@ rbind.GPUArray <- function(..., deparse.level = 1) {
 #' @noRd
 labelled_parts <- function(parts, call, level) {
   labels <- names(parts) %||% character(length(parts))
+  expressions <- as.list(call)[-1L]
   for (i in seq_along(parts)) {
-    shown <- level == 2 || (level == 1 && is.name(call[[i + 1L]]))
+    shown <- level == 2 || (level == 1 && is.name(expressions[[i]]))
     if (shown && labels[i] == "" && length(dim(parts[[i]])) != 2L) {
-      labels[i] <- deparse(call[[i + 1L]], nlines = 1L, backtick = FALSE)
+      labels[i] <- deparse(expressions[[i]], nlines = 1L, backtick = FALSE)
     }
   }
   stats::setNames(parts, labels)
@@ -105,12 +106,13 @@ device_bind <- function(name, along, parts) {
 bound_names <- function(parts, is_matrix, counts, along, width) {
   added <- vector("list", length(parts))
   shared <- NULL
+  labels <- names(parts)
   for (i in seq_along(parts)) {
     if (is_matrix[i]) {
       added[i] <- list(dimnames(parts[[i]])[[along]])
       shared <- shared %||% dimnames(parts[[i]])[[3L - along]]
     } else if (counts[i] > 0) {
-      added[i] <- list(if (names(parts)[i] != "") names(parts)[i])
+      added[i] <- list(if (labels[i] != "") labels[i])
       shared <- shared %||% if (length(parts[[i]]) == width) names(parts[[i]])
     }
   }

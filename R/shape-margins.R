@@ -10,6 +10,16 @@ broadcasts_itself <- function(fn) {
 
 # nolint start: object_name_linter. With other names, an argument for `FUN` might match one.
 
+#' A function that is given by name is looked up from the caller
+#' @param X,Y,FUN,... As for `base::outer()`.
+#' @noRd
+masked_outer <- function(X, Y, FUN = "*", ...) {
+  if (!identical(FUN, "*")) {
+    FUN <- match.fun(FUN)
+  }
+  device_outer(X, Y, FUN, ...) %||% on_host("outer", base::outer, X, Y, FUN, ...)
+}
+
 #' @param X,Y,FUN,... As for `base::outer()`, with `FUN` a function or `"*"`.
 #' @noRd
 device_outer <- function(X, Y, FUN, ...) {
@@ -55,6 +65,14 @@ margin_axes <- function(x, margin) {
 }
 
 # nolint start: object_name_linter. With other names, an argument for `FUN` might match one.
+
+#' @param x,MARGIN,STATS,FUN,... As for `base::sweep()`.
+#' @noRd
+masked_sweep <- function(x, MARGIN, STATS, FUN = "-", ...) {
+  FUN <- match.fun(FUN)
+  device_sweep(x, MARGIN, STATS, FUN, ...) %||%
+    on_host("sweep", base::sweep, x, MARGIN, STATS, FUN, ...)
+}
 
 #' @param x,MARGIN,STATS,FUN,check.margin,... As for `base::sweep()`.
 #' @noRd

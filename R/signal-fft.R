@@ -10,8 +10,7 @@
 #' come back as NaN.
 #'
 #' @inheritSection offload_manager Host data without a manager
-#' @param x,z Numeric, logical or complex: a vector, matrix or array. For `mvfft()`, a matrix whose
-#'   columns are transformed.
+#' @param x Numeric, logical or complex: a vector, matrix or array.
 #' @param inverse Logical scalar: whether the exponent is positive.
 #' @return For a GPUArray, a GPUArray of c128, or of c64 for single precision. For host data,
 #'   `gpu_fft()` gives complex R data whose only extra attribute is the route.
@@ -26,21 +25,15 @@ gpu_fft <- function(x, inverse = FALSE) {
   transformed(x, extents_of(x), inverse, "gpu_fft")
 }
 
-#' @rdname gpu_fft
-#' @export
-fft <- function(z, inverse = FALSE) {
-  if (!inherits(z, "GPUArray")) {
-    return(stats::fft(z, inverse))
-  }
+#' @param z,inverse As for `stats::fft()`.
+#' @noRd
+masked_fft <- function(z, inverse = FALSE) {
   transformed(plain_numbers(z, "z"), extents_of(z), inverse, "fft")
 }
 
-#' @rdname gpu_fft
-#' @export
-mvfft <- function(z, inverse = FALSE) {
-  if (!inherits(z, "GPUArray")) {
-    return(stats::mvfft(z, inverse))
-  }
+#' @inheritParams masked_fft
+#' @noRd
+masked_mvfft <- function(z, inverse = FALSE) {
   if (length(dim(z)) != 2L) {
     refuse_shape(z, "z", "a matrix, with a series in each column")
   }

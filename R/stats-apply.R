@@ -11,6 +11,8 @@ applied_name <- function(fn) {
     which.max = base::which.max, cumsum = cumsum, cumprod = cumprod, cummin = cummin,
     cummax = cummax
   )
+  # Under gpu_function() the Summary functions have versions of their own.
+  known <- c(known, as.list(made_versions)[intersect(names(known), names(made_versions))])
   # Matrix's mean() is an S4 generic around base R's.
   if (isS4(fn) && inherits(fn, "standardGeneric") && fn@package == "base") {
     fn <- get(fn@generic, baseenv())
@@ -33,6 +35,13 @@ applied_na_rm <- function(name, arguments) {
 # nolint start: object_name_linter. With other names, an argument for `FUN` might match one.
 
 #' @param X,MARGIN,FUN,... As for `base::apply()`.
+#' @noRd
+masked_apply <- function(X, MARGIN, FUN, ...) {
+  FUN <- match.fun(FUN)
+  device_apply(X, MARGIN, FUN, ...) %||% base::apply(host_value(X, "apply"), MARGIN, FUN, ...)
+}
+
+#' @inheritParams masked_apply
 #' @noRd
 device_apply <- function(X, MARGIN, FUN, ...) {
   name <- applied_name(FUN)

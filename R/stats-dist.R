@@ -1,5 +1,14 @@
 # dist(). Its result has the class c("GPUArray", "dist"), so other packages' code takes it too.
 
+#' @param ... As for `stats::dist()`.
+#' @noRd
+masked_dist <- function(...) {
+  result <- device_or_base("dist", device_dist, stats::dist, ...)
+  # The mask's own frame is the one below.
+  attr(result, "call") <- match.call(stats::dist, sys.call(-1L), envir = parent.frame())
+  result
+}
+
 #' @param x,method,diag,upper,p As for `stats::dist()`.
 #' @noRd
 device_dist <- function(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {

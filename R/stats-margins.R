@@ -1,6 +1,15 @@
 # Totals along margins and by group, and differences.
 
 #' @param name String: `"rowSums"`, `"colSums"`, `"rowMeans"` or `"colMeans"`.
+#' @return Its function for arrays.
+#' @noRd
+margin_totals_of <- function(name) {
+  function(x, na.rm = FALSE, dims = 1L) { # nolint: object_name_linter.
+    margin_totals(name, x, na.rm, dims)
+  }
+}
+
+#' @inheritParams margin_totals_of
 #' @param x,skips,dims Its arguments.
 #' @noRd
 margin_totals <- function(name, x, skips, dims) {

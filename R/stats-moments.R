@@ -4,7 +4,8 @@
 
 #' @param x,y,na.rm,use As for `stats::var()`.
 #' @noRd
-device_var <- function(x, y, na.rm = FALSE, use = if (na.rm) "na.or.complete" else "everything") {
+device_var <- function(x, y = NULL, na.rm = FALSE,
+                       use = if (na.rm) "na.or.complete" else "everything") {
   if (is_flag(na.rm)) comoments(x, y, use, correlates = FALSE)
 }
 
@@ -19,13 +20,13 @@ device_sd <- function(x, na.rm = FALSE) {
 
 #' @param x,y,use,method As for `stats::cov()`.
 #' @noRd
-device_cov <- function(x, y, use = "everything", method = "pearson") {
+device_cov <- function(x, y = NULL, use = "everything", method = "pearson") {
   if (is_pearson(x, y, method)) comoments(x, y, use, correlates = FALSE)
 }
 
 #' @inheritParams device_cov
 #' @noRd
-device_cor <- function(x, y, use = "everything", method = "pearson") {
+device_cor <- function(x, y = NULL, use = "everything", method = "pearson") {
   if (is_pearson(x, y, method)) comoments(x, y, use, correlates = TRUE)
 }
 

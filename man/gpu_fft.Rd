@@ -2,19 +2,12 @@
 % Please edit documentation in R/signal-fft.R
 \name{gpu_fft}
 \alias{gpu_fft}
-\alias{fft}
-\alias{mvfft}
 \title{Fast Fourier transform}
 \usage{
 gpu_fft(x, inverse = FALSE)
-
-fft(z, inverse = FALSE)
-
-mvfft(z, inverse = FALSE)
 }
 \arguments{
-\item{x, z}{Numeric, logical or complex: a vector, matrix or array. For \code{mvfft()}, a matrix whose
-columns are transformed.}
+\item{x}{Numeric, logical or complex: a vector, matrix or array.}
 
 \item{inverse}{Logical scalar: whether the exponent is positive.}
 }

@@ -2,17 +2,6 @@
 % Please edit documentation in R/linalg-matmul.R
 \name{gpu_matmul}
 \alias{gpu_matmul}
-\alias{crossprod}
-\alias{tcrossprod}
-\alias{\%*\%,GPUArray,ANY-method}
-\alias{\%*\%,ANY,GPUArray-method}
-\alias{\%*\%,GPUArray,GPUArray-method}
-\alias{crossprod,GPUArray,ANY-method}
-\alias{crossprod,ANY,GPUArray-method}
-\alias{crossprod,GPUArray,GPUArray-method}
-\alias{tcrossprod,GPUArray,GPUArray-method}
-\alias{tcrossprod,GPUArray,ANY-method}
-\alias{tcrossprod,ANY,GPUArray-method}
 \alias{gpu_matmul_into}
 \title{Matrix products}
 \usage{
@@ -44,7 +33,8 @@ If it is interrupted, the elements of \code{out} are unspecified.
 
 The product of two i32 operands is i32, and so is \code{\link[=gpu_sum]{gpu_sum()}} of i32. Where the exact value does
 not fit, a \verb{gpu_*} route gives it modulo 2^32 and a \verb{cpu_*} route gives NA. Both warn, with class
-\code{gpuarray_overflow}. An NA input gives NA on both. \code{gpu_cast(x, "f64")} avoids the matter.
+\code{gpuarray_overflow}. An NA input gives NA on both. \code{gpu_cast(x, "f64")} avoids the matter, and
+with \code{gpu_options(integer_products = "f64")} such products are doubles, as in base R.
 }
 
 \examples{

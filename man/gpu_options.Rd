@@ -9,7 +9,8 @@ gpu_options(
   fallback = "allow",
   strict_index = FALSE,
   threads = NULL,
-  memory_limit = Inf
+  memory_limit = Inf,
+  integer_products = "i32"
 )
 }
 \arguments{
@@ -30,13 +31,17 @@ empty selection is an error.}
 
 \item{memory_limit}{A number: the most bytes of arrays on each device. Past it a GPU falls back
 to the CPU (FB006), where the limit then does not apply, and the CPU raises an error.}
+
+\item{integer_products}{String: the dtype that \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()} and
+\code{\link[=gpu_matmul]{gpu_matmul()}} give for two i32 operands. \code{"f64"} is what base R gives, and cannot overflow.}
 }
 \value{
 A named list of all the old values, invisibly if any was set.
 }
 \description{
 Sets those of the options \code{gpuarray.backend}, \code{gpuarray.fallback}, \code{gpuarray.strict_index},
-\code{gpuarray.threads} and \code{gpuarray.memory_limit} that are given, and leaves the others alone.
+\code{gpuarray.threads}, \code{gpuarray.memory_limit} and \code{gpuarray.integer_products} that are given, and
+leaves the others alone.
 }
 \section{Environment variables}{
 

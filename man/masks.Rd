@@ -2,140 +2,148 @@
 % Please edit documentation in R/masks.R
 \name{masks}
 \alias{masks}
+\alias{\%*\%}
+\alias{\%o\%}
+\alias{IQR}
 \alias{all.equal}
+\alias{apply}
+\alias{array}
+\alias{as.factor}
+\alias{atan2}
+\alias{ave}
+\alias{backsolve}
+\alias{besselI}
+\alias{besselK}
+\alias{beta}
+\alias{c}
 \alias{chol2inv}
+\alias{choose}
 \alias{colMeans}
 \alias{colSums}
+\alias{cor}
+\alias{cov}
+\alias{cov.wt}
+\alias{cov2cor}
+\alias{crossprod}
+\alias{dbeta}
+\alias{dbinom}
+\alias{dcauchy}
+\alias{dchisq}
+\alias{dexp}
+\alias{df}
+\alias{dgamma}
+\alias{dgeom}
+\alias{dhyper}
 \alias{diag}
+\alias{dist}
+\alias{dlnorm}
+\alias{dlogis}
+\alias{dnbinom}
+\alias{dnorm}
+\alias{dotchart}
+\alias{dpois}
 \alias{drop}
+\alias{dt}
+\alias{dunif}
+\alias{dweibull}
+\alias{eigen}
+\alias{embed}
+\alias{fft}
+\alias{forwardsolve}
+\alias{ifelse}
+\alias{lbeta}
+\alias{lchoose}
+\alias{mad}
+\alias{mahalanobis}
+\alias{matrix}
+\alias{max.col}
+\alias{mode<-}
+\alias{mvfft}
 \alias{norm}
+\alias{order}
+\alias{outer}
+\alias{p.adjust}
+\alias{pbeta}
+\alias{pbinom}
+\alias{pcauchy}
+\alias{pchisq}
+\alias{pexp}
+\alias{pf}
+\alias{pgamma}
+\alias{pgeom}
+\alias{phyper}
+\alias{plnorm}
+\alias{plogis}
+\alias{pmax}
+\alias{pmin}
+\alias{pnbinom}
+\alias{pnorm}
+\alias{ppois}
+\alias{pt}
+\alias{punif}
+\alias{pweibull}
+\alias{qbeta}
+\alias{qbinom}
+\alias{qcauchy}
+\alias{qchisq}
+\alias{qexp}
+\alias{qf}
+\alias{qgamma}
+\alias{qgeom}
+\alias{qhyper}
+\alias{qlnorm}
+\alias{qlogis}
+\alias{qnbinom}
+\alias{qnorm}
+\alias{qpois}
+\alias{qr.solve}
+\alias{qt}
+\alias{qunif}
+\alias{qweibull}
+\alias{rank}
+\alias{rle}
 \alias{rowMeans}
 \alias{rowSums}
-\alias{solve}
-\alias{which}
-\alias{all.equal,ANY,GPUArray-method}
-\alias{chol2inv,GPUArray-method}
-\alias{colMeans,GPUArray-method}
-\alias{colSums,GPUArray-method}
-\alias{diag,GPUArray-method}
-\alias{drop,GPUArray-method}
-\alias{norm,GPUArray,character-method}
-\alias{rowMeans,GPUArray-method}
-\alias{rowSums,GPUArray-method}
-\alias{norm,ANY,missing-method}
-\alias{solve,matrix,GPUArray-method}
-\alias{which,GPUArray-method}
-\alias{c}
-\alias{matrix}
-\alias{array}
-\alias{outer}
-\alias{\%o\%}
-\alias{sweep}
-\alias{apply}
-\alias{ifelse}
-\alias{pmin}
-\alias{pmax}
-\alias{which.min}
-\alias{which.max}
-\alias{max.col}
-\alias{tabulate}
-\alias{order}
-\alias{rank}
-\alias{var}
 \alias{sd}
-\alias{cov}
-\alias{cor}
-\alias{dist}
-\alias{plogis}
-\alias{qlogis}
-\alias{pnorm}
-\alias{qnorm}
-\alias{dnorm}
-\alias{backsolve}
-\alias{forwardsolve}
-\alias{qr.solve}
+\alias{solve}
+\alias{split}
+\alias{split.screen}
+\alias{stack}
+\alias{storage.mode<-}
 \alias{svd}
-\alias{eigen}
+\alias{sweep}
+\alias{tabulate}
+\alias{tapply}
+\alias{tcrossprod}
+\alias{toeplitz}
+\alias{toeplitz2}
+\alias{ts}
+\alias{var}
+\alias{which}
+\alias{which.max}
+\alias{which.min}
+\alias{writeBin}
 \title{Base R's functions, on the device}
-\usage{
-c(...)
-
-matrix(data = NA, ...)
-
-array(data = NA, ...)
-
-outer(X, Y, FUN = "*", ...)
-
-X \%o\% Y
-
-sweep(x, MARGIN, STATS, FUN = "-", ...)
-
-apply(X, MARGIN, FUN, ...)
-
-ifelse(test, yes, no)
-
-pmin(...)
-
-pmax(...)
-
-which.min(x)
-
-which.max(x)
-
-max.col(m, ...)
-
-tabulate(bin, ...)
-
-order(...)
-
-rank(x, ...)
-
-var(x, y = NULL, ...)
-
-sd(x, ...)
-
-cov(x, y = NULL, ...)
-
-cor(x, y = NULL, ...)
-
-dist(x, ...)
-
-plogis(q, ...)
-
-qlogis(p, ...)
-
-pnorm(q, ...)
-
-qnorm(p, ...)
-
-dnorm(x, ...)
-
-backsolve(r, x, ...)
-
-forwardsolve(l, x, ...)
-
-qr.solve(a, ...)
-
-svd(x, ...)
-
-eigen(x, ...)
-}
-\arguments{
-\item{x, y, data, test, yes, no, m, bin, q, p, r, l, a, X, Y, MARGIN, STATS, FUN, ...}{As in base R.}
-}
 \value{
 As in base R, with GPUArrays for arrays.
 }
 \description{
-Base R has no method, or none for every argument, to give these functions, so attaching gpuarray
-masks them. Given a GPUArray they run on its device, with base R's results, names and errors.
-Given anything else they call the original, at a cost of a few microseconds at most. Those that
-Matrix masks too are S4 generics that share its methods, so the order of attaching does not
-matter.
+Base R has no method, or none for every argument, to give some of its functions, so attaching
+gpuarray masks them. Given a GPUArray, a mask gives base R's results, names and errors in one of
+three ways:
 }
 \details{
-Arguments that the device version does not handle go to base R, which \code{\link[=gpu_trace]{gpu_trace()}} shows as a
-\code{host_read}. So does code in other packages that calls the original.
+\itemize{
+\item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()} and
+others. Arguments that the device version does not handle go to base R.
+\item \code{mahalanobis()}, \code{cov.wt()}, \code{cov2cor()}, \code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code,
+run as \code{\link[=gpu_function]{gpu_function()}} would run it. So are the methods of \code{prcomp()} and \code{weighted.mean()}.
+\item Those that would refuse an array, be slow on one, or mislabel their result, such as \code{rle()},
+\code{tapply()} and \code{dpois()}, download it once and leave the work to base R.
+}
+
+Work that is left to base R shows in \code{\link[=gpu_trace]{gpu_trace()}} as a \code{host_read}. Code in other packages calls
+the originals, unless it runs under \code{\link[=gpu_function]{gpu_function()}}.
 
 Results that are arrays stay on the device. One number (\code{sd()}, \code{norm()}, \code{det()}), quantiles,
 and positions (\code{which()}, \code{order()}, \code{max.col()}) come back as plain R values.
@@ -144,10 +152,19 @@ and positions (\code{which()}, \code{order()}, \code{max.col()}) come back as pl
 \code{which.min} and \code{which.max}, and on a matrix for \code{range}, \code{median} and the cumulative functions.
 With any other function it downloads the array once.
 }
+\section{Plain values}{
+
+A mask has its original's arguments. Given no GPUArray it runs the original's own code, for about
+half a microsecond more. If a package that was attached earlier has a function of the same name,
+gpuarray leaves that name alone; \code{gpuarray::var()} and the like still reach the device. The order
+of attaching Matrix does not matter.
+}
+
 \examples{
 x <- gpu_array(as.matrix(USArrests))
 cor(x)
 head(sweep(x, 2, colMeans(x)), 3)
 eigen(cov(x))$values
+head(mahalanobis(x, colMeans(x), cov(x)))
 summary(gpu_trace(apply(x, 1, max)))
 }

@@ -13,6 +13,7 @@ typedef struct {
   ga_backend_choice backend;
   ga_fallback_policy fallback;
   bool strict_index;
+  bool double_products; // whether a product of two i32 operands is f64
   int threads; // 0 for as many as OpenMP offers
   double memory_limit;
 } ga_settings;
@@ -28,6 +29,9 @@ ga_status ga_host_collect(bool full);
 
 // Warns or fails, as `ga_user.fallback` says.
 ga_status ga_host_report_fallback(const char *message);
+
+// Notes the user's call that is running, for the trace.
+ga_status ga_host_number_call(int *number);
 
 // Shows how much of a long operation is done, from 0 to 1.
 ga_status ga_host_report_progress(double done);

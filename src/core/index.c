@@ -7,6 +7,7 @@ static ga_status extract_task(ga_job *job, void *argument) {
   ga_selected selected;
   GA_TRY(ga_select(job, &request->subscripts, &selected));
   job->route.family = selected.ranges ? "slice" : "gather";
+  job->elements = selected.count;
   ga_view x;
   ga_view result;
   GA_TRY(ga_job_stage(job, &request->operands[0], &x));
@@ -60,6 +61,7 @@ static ga_status assign_task(ga_job *job, void *argument) {
   GA_TRY(ga_select(job, &request->subscripts, &selected));
   GA_TRY(check_values(request, &selected));
   job->route.family = selected.ranges && ga_is_cpu(job->device) ? "slice_assign" : "scatter";
+  job->elements = selected.count;
 
   const ga_dtype dtype = ga_promote_beside(x->dtype, ga_promote(x->dtype, given->dtype));
   const int64_t length = request->subscripts.count == 1 ? selected.reach : x->length;

@@ -141,6 +141,7 @@ ga_status ga_job_result(ga_job *job, ga_dtype dtype, int64_t length, ga_view *vi
   ga_buffer *buffer = NULL;
   GA_TRY(ga_job_allocate(job, dtype, length, &buffer));
   *view = buffer->view;
+  job->elements = ga_larger(job->elements, length);
   return ga_array_take(&job->result, buffer);
 }
 

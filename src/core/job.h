@@ -30,6 +30,7 @@ struct ga_job {
   ga_reserve *reserve;       // or null
   ga_route route;            // a task may refine the family
   uint32_t flags;            // GA_FLAG_* bits
+  int64_t elements;          // for the trace: the longest operand's, unless a task touches fewer
   double bytes_to_device;
   double bytes_to_host;
   ga_array result;

@@ -1,10 +1,12 @@
 #include "core/matmul.h"
 
 #include "core/backend.h"
+#include "core/host.h"
 #include "core/probe.h"
 
 ga_dtype ga_product_dtype(ga_dtype a, ga_dtype b) {
-  return a == GA_LGL || b == GA_LGL ? GA_F64 : ga_promote(a, b);
+  const bool widens = a == GA_I32 && b == GA_I32 && ga_user.double_products;
+  return a == GA_LGL || b == GA_LGL || widens ? GA_F64 : ga_promote(a, b);
 }
 
 // Reuses the buffer of the array to overwrite, where no other array can see it.

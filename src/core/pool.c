@@ -192,7 +192,8 @@ void ga_buffer_release(ga_buffer *buffer) {
   pool->after_minor = smaller_size(pool->after_minor, pool->in_use);
   pool->after_full = smaller_size(pool->after_full, pool->in_use);
   pool->buffers_after_minor = ga_smaller(pool->buffers_after_minor, pool->live_buffers);
-  if (pool->cached + buffer->capacity > 2 * slack_of(buffer->device)) {
+  const size_t cached = pool->cached + buffer->capacity;
+  if (cached > 2 * slack_of(buffer->device) || (pool->cache_limit && cached > pool->cache_limit)) {
     destroy(buffer);
     return;
   }

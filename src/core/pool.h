@@ -43,6 +43,7 @@ typedef struct {
   int64_t buffers_after_minor;
 
   size_t large_request; // the largest of late
+  size_t cache_limit;   // on `cached`, besides the pool's own; 0 for none
   ga_buffer *cache[GA_CACHE_LISTS];
 } ga_pool;
 

@@ -132,12 +132,21 @@ static ga_status wait_or_count(const ga_operation *operation, ga_device *device,
   return GA_OK;
 }
 
+static int64_t longest_operand(const ga_operation *operation) {
+  int64_t longest = 0;
+  for (int i = 0; i < operation->operand_count; i++) {
+    longest = ga_larger(longest, operation->operands[i].length);
+  }
+  return longest;
+}
+
 static ga_status attempt(ga_operation *operation, placement where, bool timed, ga_array *result,
                          ga_event *event) {
   // `memory_limit` would defeat a fallback if it bound the CPU there too.
   ga_job job = {.device = where.device,
                 .limited_device = ga_is_device_failure(where.reason) ? NULL : where.device,
                 .reserve = operation->reserve,
+                .elements = longest_operand(operation),
                 .route = {where.device->backend->place, operation->family, where.reason}};
   if (operation->purpose == GA_HOST_READS) {
     job.route = (ga_route){"host", "read", GA_NO_REASON};
@@ -155,6 +164,7 @@ static ga_status attempt(ga_operation *operation, placement where, bool timed, g
   }
   operation->flags = job.flags;
   event->route = job.route;
+  event->elements = job.elements;
   event->bytes_to_device += job.bytes_to_device;
   event->bytes_to_host += job.bytes_to_host;
   ga_job_finish(&job);
@@ -164,7 +174,12 @@ static ga_status attempt(ga_operation *operation, placement where, bool timed, g
 // Runs the operation, on the CPU if a GPU cannot, and leaves in `where` the reason that applied.
 static ga_status run_at(ga_operation *operation, placement *where, bool timed, ga_array *result) {
   GA_TRY(apply_policy(operation, where->reason, NULL));
+  int call = 0;
+  if (ga_tracing()) {
+    GA_TRY(ga_host_number_call(&call));
+  }
   ga_event event = ga_event_start(operation->name);
+  event.call = call;
   ga_status status = attempt(operation, *where, timed, result, &event);
   const ga_reason reason = fallback_reason(status);
   const bool may_repeat = operation->purpose == GA_COMPUTES || operation->purpose == GA_DELEGATES;

@@ -11,6 +11,7 @@ static size_t event_count;
 static size_t capacity;
 static bool dropped;
 static bool paused;
+static double recorded_seconds;
 
 double ga_seconds(void) {
   struct timespec now;
@@ -53,8 +54,13 @@ const ga_event *ga_trace_events(size_t *count) {
   return events ? events : &none;
 }
 
+// This clock leaves out what events have claimed, so that no time is counted twice.
+static double unclaimed_seconds(void) {
+  return ga_seconds() - recorded_seconds;
+}
+
 ga_event ga_event_start(const char *name) {
-  return (ga_event){.name = name, .seconds = ga_tracing() ? ga_seconds() : 0};
+  return (ga_event){.name = name, .seconds = ga_tracing() ? unclaimed_seconds() : 0};
 }
 
 void ga_event_record(ga_event event, bool host_read) {
@@ -73,6 +79,7 @@ void ga_event_record(ga_event event, bool host_read) {
     events = grown;
     capacity = 2 * capacity + 64;
   }
-  event.seconds = ga_seconds() - event.seconds;
+  event.seconds = fmax(unclaimed_seconds() - event.seconds, 0);
+  recorded_seconds += event.seconds;
   events[event_count++] = event;
 }

@@ -12,7 +12,9 @@ typedef struct {
   ga_route route;
   double bytes_to_device;
   double bytes_to_host;
-  double seconds;
+  double seconds;   // less those of any operation inside it
+  int64_t elements; // how many it worked on
+  int call;         // the host's number for the user's call
 } ga_event;
 
 bool ga_tracing(void);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #ifdef __SSE2__
@@ -17,12 +18,25 @@
 // From here up a result would push its own inputs out of a typical last-level cache.
 #define STREAMING_BYTES ((size_t)24 << 20)
 
+// What `ulimit -v` and `ulimit -d` allow this process.
+static size_t process_limit(void) {
+  struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+  struct rlimit data = space;
+  getrlimit(RLIMIT_AS, &space);
+  getrlimit(RLIMIT_DATA, &data);
+  return (size_t)(space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur);
+}
+
 static ga_status find_devices(ga_device *devices, int limit, int *count) {
   (void)limit;
   devices[0].backend = &ga_cpu_backend;
   snprintf(devices[0].name, sizeof devices[0].name, "cpu");
   snprintf(devices[0].model, sizeof devices[0].model, "CPU");
-  devices[0].memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  const size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  const size_t allowed = process_limit();
+  devices[0].memory = physical < allowed ? physical : allowed;
+  // R fails at such a limit without asking us for the cache, so the cache must stay small.
+  devices[0].pool.cache_limit = allowed / 64;
   *count = 1;
   return GA_OK;
 }

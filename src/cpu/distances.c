@@ -1,16 +1,23 @@
 // Distances between the rows of a matrix.
 #include "cpu/cpu.h"
 
-// Rows whose distances are found together, while a strip of the others is in the cache.
+// The most rows whose distances are found together, while a strip of the others is in the cache.
 #define BLOCK 64
 
 // Distances from one row that are accumulated side by side.
 #define STRIP 256
 
+// A power, in additions.
+#define POWER_COST 64
+
+// The most work in an item, unless one row has more. R can interrupt only between items.
+#define ITEM_WORK ((int64_t)1 << 24)
+
 typedef struct {
   ga_distances plan;
   const double *x;
   ga_view result;
+  int64_t block; // rows in a block
 } measuring;
 
 // From row `from` to `count` rows, starting with `first`.
@@ -37,22 +44,25 @@ GA_SPECIALISED void measure_strip(const measuring *work, ga_metric metric, int64
   }
 }
 
-// An item is a block of rows, which share each strip while it is in the cache.
+// An item is a block of rows and one strip, which they share while it is in the cache. Items past
+// the last row are empty.
 GA_SIMD static uint32_t measure_blocks(const void *argument, int64_t begin, int64_t end) {
   const measuring *work = argument;
   const int64_t rows = work->plan.rows;
-  for (int64_t block = begin; block < end; block++) {
-    for (int64_t top = block * BLOCK; top < rows; top += STRIP) {
-      for (int64_t from = block * BLOCK; from < ga_smaller((block + 1) * BLOCK, rows); from++) {
-        const int64_t first = ga_larger(top, from + 1);
-        const int count = (int)(ga_smaller(top + STRIP, rows) - first);
-        if (work->plan.metric == GA_EUCLIDEAN) {
-          measure_strip(work, GA_EUCLIDEAN, from, first, count);
-        } else if (work->plan.metric == GA_MANHATTAN) {
-          measure_strip(work, GA_MANHATTAN, from, first, count);
-        } else {
-          measure_strip(work, work->plan.metric, from, first, count);
-        }
+  const int64_t strips = ga_divide_up(rows, STRIP);
+  for (int64_t item = begin; item < end; item++) {
+    const int64_t start = item / strips * work->block;
+    const int64_t top = start + item % strips * STRIP;
+    const int64_t stop = top < rows ? ga_smaller(start + work->block, rows) : start;
+    for (int64_t from = start; from < stop; from++) {
+      const int64_t first = ga_larger(top, from + 1);
+      const int count = (int)(ga_smaller(top + STRIP, rows) - first);
+      if (work->plan.metric == GA_EUCLIDEAN) {
+        measure_strip(work, GA_EUCLIDEAN, from, first, count);
+      } else if (work->plan.metric == GA_MANHATTAN) {
+        measure_strip(work, GA_MANHATTAN, from, first, count);
+      } else {
+        measure_strip(work, work->plan.metric, from, first, count);
       }
     }
   }
@@ -61,7 +71,10 @@ GA_SIMD static uint32_t measure_blocks(const void *argument, int64_t begin, int6
 
 ga_status ga_cpu_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_view result) {
   (void)job;
-  const measuring work = {*plan, x.data, result};
-  const int64_t cost = ga_smaller(plan->rows, BLOCK) * plan->rows * (plan->columns + 4) / 4;
-  return ga_cpu_parallel(ga_divide_up(plan->rows, BLOCK), cost, measure_blocks, &work, NULL);
+  const int64_t each = plan->metric == GA_MINKOWSKI ? POWER_COST : 1;
+  const int64_t row_cost = ga_smaller(plan->rows, STRIP) * (plan->columns + 4) * each / 2;
+  const int64_t block = ga_larger(ga_smaller(ITEM_WORK / ga_larger(row_cost, 1), BLOCK), 1);
+  const measuring work = {*plan, x.data, result, block};
+  const int64_t items = ga_divide_up(plan->rows, block) * ga_divide_up(plan->rows, STRIP);
+  return ga_cpu_parallel(items, block * row_cost, measure_blocks, &work, NULL);
 }

@@ -1,10 +1,10 @@
-// The backend's only parallel region.
+// Divides work into batches, between which R may interrupt, and those into chunks for threads.
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
 #include "core/host.h"
-#include "cpu/cpu.h"
+#include "cpu/workers.h"
 
 // Work is counted in additions.
 
@@ -17,8 +17,6 @@
 // About 50 ms for each thread, after which R may interrupt.
 #define BATCH_WORK ((int64_t)1 << 26)
 
-#define MAX_THREADS 256
-
 bool ga_cpu_has_openmp(void) {
 #ifdef _OPENMP
   return true;
@@ -29,10 +27,10 @@ bool ga_cpu_has_openmp(void) {
 
 int ga_cpu_threads(void) {
 #ifdef _OPENMP
-  // A forked child has its parent's OpenMP state but none of its threads, and would hang.
+  // A forked child has none of its parent's threads, and its siblings need the cores.
   if (!ga_forked()) {
     const int wanted = ga_user.threads > 0 ? ga_user.threads : omp_get_max_threads();
-    return (int)ga_smaller(ga_smaller(wanted, omp_get_thread_limit()), MAX_THREADS);
+    return (int)ga_smaller(ga_smaller(wanted, omp_get_thread_limit()), GA_MAX_THREADS);
   }
 #endif
   return 1;
@@ -46,14 +44,8 @@ static uint32_t run_batch(int64_t begin, int64_t end, int64_t cost, ga_cpu_body 
   if (threads == 1) {
     return body(work, begin, end);
   }
-  uint32_t flags = 0;
-#ifdef _OPENMP
-#pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(| : flags)
-#endif
-  for (int64_t first = begin; first < end; first += chunk) {
-    flags |= body(work, first, ga_smaller(first + chunk, end));
-  }
-  return flags;
+  const ga_batch batch = {body, work, begin, end, chunk};
+  return ga_share_batch(&batch, threads);
 }
 
 ga_status ga_cpu_parallel(int64_t count, int64_t cost, ga_cpu_body body, const void *work,

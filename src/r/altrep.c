@@ -37,7 +37,7 @@ static bool is_wrapper(SEXP x) {
 }
 
 SEXP ga_r_resident(SEXP x) {
-  if (!ALTREP(x) || !Rf_inherits(x, GA_CLASS)) {
+  if (!ALTREP(x) || !ga_r_has_class(x)) {
     return NULL;
   }
   while (ALTREP(x) && !is_ours(x) && is_wrapper(x)) {

@@ -119,31 +119,15 @@ SEXP ga_call_create(SEXP name, SEXP parameters, SEXP extents, SEXP dtype, SEXP d
   SEXP result = PROTECT(shaped_result(blank, extents));
   if (like != R_NilValue) {
     ga_r_copy_shape(like, result);
+    ga_r_set_class(result);
   }
   UNPROTECT(2);
   return result;
 }
 
-// Such as "dist". A class before ours is a kind of GPUArray, and goes with it.
-static SEXP classes_after_ours(SEXP x) {
-  SEXP classes = Rf_getAttrib(x, R_ClassSymbol);
-  int first = LENGTH(classes);
-  while (first > 1 && strcmp(CHAR(STRING_ELT(classes, first - 1)), GA_CLASS) != 0) {
-    first--;
-  }
-  if (first == LENGTH(classes)) {
-    return R_NilValue;
-  }
-  SEXP kept = Rf_allocVector(STRSXP, LENGTH(classes) - first);
-  for (int i = first; i < LENGTH(classes); i++) {
-    SET_STRING_ELT(kept, i - first, STRING_ELT(classes, i));
-  }
-  return kept;
-}
-
 // The elements with every attribute but ours. `name` is the caller, for the trace.
 SEXP ga_call_read(SEXP x, SEXP name, SEXP is_fallback) {
-  if (!Rf_isVector(x) || !Rf_inherits(x, GA_CLASS)) {
+  if (!Rf_isVector(x) || !ga_r_has_class(x)) {
     return x;
   }
   SEXP vector = ga_r_resident(x);
@@ -152,10 +136,10 @@ SEXP ga_call_read(SEXP x, SEXP name, SEXP is_fallback) {
   SEXP plain =
       PROTECT(vector ? ga_r_download(vector, lasting_name, purpose) : Rf_shallow_duplicate(x));
   SHALLOW_DUPLICATE_ATTRIB(plain, x);
-  Rf_setAttrib(plain, R_ClassSymbol, classes_after_ours(x));
+  Rf_setAttrib(plain, R_ClassSymbol, PROTECT(ga_r_plain_class(x)));
   Rf_setAttrib(plain, Rf_install("gpu_fallback"), R_NilValue);
   plain = Rf_asS4(plain, FALSE, 0);
-  UNPROTECT(1);
+  UNPROTECT(2);
   return plain;
 }
 
@@ -195,7 +179,9 @@ SEXP ga_call_with_attributes(SEXP x, SEXP model) {
   SEXP result = PROTECT(vector ? ga_r_twin(vector) : Rf_shallow_duplicate(x));
   SHALLOW_DUPLICATE_ATTRIB(result, model);
   Rf_setAttrib(result, R_ClassSymbol, Rf_getAttrib(x, R_ClassSymbol));
-  result = ga_r_set_dispatch_bit(result);
+  if (ga_r_is_values(result)) {
+    ga_r_set_class(result);
+  }
   UNPROTECT(1);
   return result;
 }

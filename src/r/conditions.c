@@ -65,12 +65,14 @@ void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
   if (flags & GA_FLAG_IMAGINARY) {
     ga_r_warn("coercion", "imaginary parts discarded in coercion");
   }
-  if ((flags & GA_FLAG_TOTAL_OVERFLOW) && result && result->route.reason == GA_NO_REASON) {
-    ga_r_warn("overflow", "integer overflow: results that do not fit i32 wrapped modulo 2^32; "
-                          "gpu_cast(x, \"f64\") avoids it");
-  } else if (flags & GA_FLAG_TOTAL_OVERFLOW) {
-    ga_r_warn("overflow", "integer overflow: results that do not fit i32 are NA; "
-                          "gpu_cast(x, \"f64\") avoids it");
+  if (flags & GA_FLAG_TOTAL_OVERFLOW) {
+    const bool wrapped = result && result->route.reason == GA_NO_REASON;
+    char message[GA_MESSAGE_SIZE];
+    snprintf(message, sizeof message,
+             "integer overflow: results that do not fit i32 %s; gpu_cast(x, \"f64\") avoids it, "
+             "as gpu_options(integer_products = \"f64\") does for matrix products",
+             wrapped ? "wrapped modulo 2^32" : "are NA");
+    ga_r_warn("overflow", message);
   }
   if (flags & GA_FLAG_NO_VALUES) {
     ga_r_warn("empty",

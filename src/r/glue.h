@@ -102,6 +102,18 @@ SEXP ga_r_resident(SEXP x);
 // A separate array with the same value and no attributes. Nothing is copied on the device.
 SEXP ga_r_twin(SEXP vector);
 
+// ---- class.c ----
+
+void ga_r_start_classes(void);
+bool ga_r_has_class(SEXP x);
+
+// Gives values the class for their present rank and type.
+void ga_r_set_class(SEXP x);
+
+// The class that the plain value has, such as "dist", or NULL. A class before ours is a kind of
+// GPUArray, and goes with it.
+SEXP ga_r_plain_class(SEXP x);
+
 // ---- saved.c ----
 
 SEXP ga_r_saved_state(SEXP vector);
@@ -140,7 +152,6 @@ SEXP ga_r_label(SEXP vector);
 SEXP ga_r_route_text(ga_route route);
 SEXP ga_r_reason_text(ga_reason reason);
 void ga_r_set_route(SEXP x, ga_route route);
-SEXP ga_r_set_dispatch_bit(SEXP x);
 
 // After the array in `x`, whose resident vector is `vector`, has been given a new value.
 void ga_r_note_overwrite(SEXP x, SEXP vector);
@@ -195,7 +206,8 @@ SEXP ga_r_summary(ga_reducing *request);
   X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
-  X(reduce_to_float, 4)                                                                            \
+  X(reduce_to_float, 4) X(holds_array, 2) X(kind_of_parts, 1) X(mark_host_read, 1)                 \
+  X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \
   X(new_handle, 1)    X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
@@ -215,5 +227,8 @@ SEXP ga_r_summary(ga_reducing *request);
 #define GA_PARAMETERS_6 SEXP, SEXP, SEXP, SEXP, SEXP, SEXP
 #define GA_DECLARE_ENTRY(name, count) SEXP ga_call_##name(GA_PARAMETERS_##count);
 GA_ENTRY_POINTS(GA_DECLARE_ENTRY)
+
+// For .External2(), which gives it the caller's frame.
+SEXP ga_external_resume(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 
 #endif

@@ -90,6 +90,15 @@ ga_status ga_host_report_fallback(const char *message) {
   return ga_r_guarded(report_fallback, (void *)message);
 }
 
+static SEXP number_call(void *number) {
+  *(int *)number = Rf_asInteger(ga_r_call("number_user_call", NULL, NULL));
+  return R_NilValue;
+}
+
+ga_status ga_host_number_call(int *number) {
+  return ga_r_guarded(number_call, number);
+}
+
 static SEXP report_progress(void *done) {
   ga_r_call("report_progress", PROTECT(Rf_ScalarReal(*(const double *)done)), NULL);
   UNPROTECT(1);

@@ -128,8 +128,8 @@ SEXP ga_call_trace_events(SEXP first_event) {
     ga_r_stop(GA_NO_MEMORY, "memory ran out for the trace, and operations are missing from it");
   }
   const char *names[] = {"op",      "route", "reason", "bytes_to_device", "bytes_to_host",
-                         "seconds", ""};
-  const SEXPTYPE types[] = {STRSXP, STRSXP, STRSXP, REALSXP, REALSXP, REALSXP};
+                         "seconds", "call", "elements", ""};
+  const SEXPTYPE types[] = {STRSXP, STRSXP, STRSXP, REALSXP, REALSXP, REALSXP, INTSXP, REALSXP};
   const R_xlen_t rows = (R_xlen_t)(count - first);
   SEXP table = PROTECT(new_table(names, types, rows));
   for (R_xlen_t row = 0; row < rows; row++) {
@@ -140,6 +140,8 @@ SEXP ga_call_trace_events(SEXP first_event) {
     REAL(VECTOR_ELT(table, 3))[row] = event.bytes_to_device;
     REAL(VECTOR_ELT(table, 4))[row] = event.bytes_to_host;
     REAL(VECTOR_ELT(table, 5))[row] = event.seconds;
+    INTEGER(VECTOR_ELT(table, 6))[row] = event.call;
+    REAL(VECTOR_ELT(table, 7))[row] = (double)event.elements;
   }
   UNPROTECT(1);
   return table;

@@ -139,7 +139,7 @@ SEXP ga_call_matmul(SEXP x, SEXP y, SEXP transpose_a, SEXP transpose_b, SEXP fam
 }
 
 static bool multiplies_on_host(SEXP x) {
-  return TYPEOF(x) == CPLXSXP || (Rf_isS4(x) && !Rf_inherits(x, GA_CLASS));
+  return TYPEOF(x) == CPLXSXP || (Rf_isS4(x) && !ga_r_has_class(x));
 }
 
 // For base R's generics. NULL if an operand is not ours to multiply.

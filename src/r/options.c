@@ -6,11 +6,19 @@
 
 ga_settings ga_user = {.memory_limit = INFINITY};
 
-typedef enum { BACKEND, FALLBACK, STRICT_INDEX, THREADS, MEMORY_LIMIT, OPTION_COUNT } option;
+typedef enum {
+  BACKEND,
+  FALLBACK,
+  STRICT_INDEX,
+  THREADS,
+  MEMORY_LIMIT,
+  INTEGER_PRODUCTS,
+  OPTION_COUNT
+} option;
 
-static const char *const option_names[OPTION_COUNT] = {"gpuarray.backend", "gpuarray.fallback",
-                                                       "gpuarray.strict_index", "gpuarray.threads",
-                                                       "gpuarray.memory_limit"};
+static const char *const option_names[OPTION_COUNT] = {
+    "gpuarray.backend", "gpuarray.fallback",     "gpuarray.strict_index",
+    "gpuarray.threads", "gpuarray.memory_limit", "gpuarray.integer_products"};
 static SEXP option_symbols[OPTION_COUNT];
 static SEXP all_options;
 
@@ -26,14 +34,14 @@ static _Noreturn void refuse_option(const SEXP *values, option which, const char
             ga_r_describe(values[which]), needed);
 }
 
-// Which of three strings the option is. Unset, it is the first.
-static int choice_of(const SEXP *values, option which, const char *const choices[3],
+// Which of the strings the option is. Unset, it is the first. A null ends the choices.
+static int choice_of(const SEXP *values, option which, const char *const *choices,
                      const char *needed) {
   SEXP value = values[which];
   if (!value) {
     return 0;
   }
-  for (int i = 0; i < 3 && TYPEOF(value) == STRSXP && XLENGTH(value) == 1; i++) {
+  for (int i = 0; choices[i] && TYPEOF(value) == STRSXP && XLENGTH(value) == 1; i++) {
     if (strcmp(CHAR(STRING_ELT(value, 0)), choices[i]) == 0) {
       return i;
     }
@@ -68,8 +76,9 @@ static void find_options(SEXP values[OPTION_COUNT]) {
 }
 
 void ga_r_read_options(void) {
-  static const char *const backends[] = {"auto", "cuda", "cpu"};
-  static const char *const policies[] = {"allow", "warn", "error"};
+  static const char *const backends[] = {"auto", "cuda", "cpu", NULL};
+  static const char *const policies[] = {"allow", "warn", "error", NULL};
+  static const char *const products[] = {"i32", "f64", NULL};
   SEXP values[OPTION_COUNT] = {NULL};
   find_options(values);
   ga_user.backend =
@@ -78,6 +87,7 @@ void ga_r_read_options(void) {
       (ga_fallback_policy)choice_of(values, FALLBACK, policies, "\"allow\", \"warn\" or \"error\"");
   ga_user.strict_index =
       values[STRICT_INDEX] && ga_r_flag(values[STRICT_INDEX], option_names[STRICT_INDEX]);
+  ga_user.double_products = choice_of(values, INTEGER_PRODUCTS, products, "\"i32\" or \"f64\"");
   ga_user.threads = (int)count_of(values, THREADS, 0, GA_I32_MAX, "a count of at least 1");
   ga_user.memory_limit =
       count_of(values, MEMORY_LIMIT, INFINITY, INFINITY, "a positive number of bytes, or Inf");

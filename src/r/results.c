@@ -1,5 +1,4 @@
 // The labels, class and shape of results.
-#include <Rversion.h>
 #include <stdio.h>
 
 #include "r/glue.h"
@@ -14,13 +13,6 @@ SEXP ga_r_route_text(ga_route route) {
   char text[64];
   snprintf(text, sizeof text, "%s_%s", route.place, route.family);
   return Rf_mkChar(text);
-}
-
-// Before R 4.3, `%*%` dispatches only on an object that has the S4 bit. The bit would hide any
-// second class.
-SEXP ga_r_set_dispatch_bit(SEXP x) {
-  const bool one_class = Rf_xlength(Rf_getAttrib(x, R_ClassSymbol)) == 1;
-  return Rf_asS4(x, R_VERSION < R_Version(4, 3, 0) && one_class, 0);
 }
 
 // Making a label's string costs as much as a small operation, so recent ones are kept.
@@ -56,18 +48,9 @@ static void set_route(SEXP x, SEXP vector) {
 }
 
 SEXP ga_r_label(SEXP vector) {
-  static SEXP class_name;
-  if (!class_name) {
-    class_name = Rf_mkString(GA_CLASS);
-    R_PreserveObject(class_name);
-    MARK_NOT_MUTABLE(class_name);
-  }
-  // A subclass that came with an operand's attributes stays.
-  if (!Rf_inherits(vector, GA_CLASS)) {
-    Rf_setAttrib(vector, R_ClassSymbol, class_name);
-  }
+  ga_r_set_class(vector);
   set_route(vector, vector);
-  return ga_r_set_dispatch_bit(vector);
+  return vector;
 }
 
 SEXP ga_r_finish(SEXP blank, uint32_t flags) {

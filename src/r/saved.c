@@ -60,8 +60,10 @@ SEXP ga_r_restore(SEXP altrep_class, SEXP state, SEXP attributes, int is_object,
   for (SEXP cell = attributes; TYPEOF(cell) == LISTSXP; cell = CDR(cell)) {
     Rf_setAttrib(vector, TAG(cell), CAR(cell));
   }
-  // The R that saved it may not have needed the bit, or this one may not.
-  vector = Rf_inherits(vector, GA_CLASS) ? ga_r_set_dispatch_bit(vector) : vector;
+  // The first release saved "GPUArray" alone.
+  if (ga_r_has_class(vector)) {
+    ga_r_set_class(vector);
+  }
   UNPROTECT(2);
   return vector;
 }

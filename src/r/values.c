@@ -16,7 +16,7 @@ bool ga_r_is_values(SEXP x) {
 
 // Another class gives its numbers a meaning that we do not know.
 bool ga_r_is_foreign(SEXP x) {
-  return Rf_isObject(x) && !Rf_inherits(x, GA_CLASS);
+  return Rf_isObject(x) && !ga_r_has_class(x);
 }
 
 SEXPTYPE ga_r_type(ga_dtype dtype) {

@@ -201,6 +201,9 @@ test_that("attaching is silent, and %*% needs no attaching", {
   expect_identical(
     in_new_process(capture.output(library(gpuarray), type = "message"), attach = FALSE), character()
   )
-  route <- in_new_process(attr(gpuarray::gpu_ones(2) %*% 1:2, "gpu_fallback"), attach = FALSE)
+  route <- in_new_process(attach = FALSE, {
+    x <- gpuarray::gpu_ones(2)
+    attr(x %*% 1:2, "gpu_fallback")
+  })
   expect_identical(route, paste0(place(), "_matmul"))
 })

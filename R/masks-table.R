@@ -1,0 +1,193 @@
+# Every mask. R/masks.R makes the functions from these rows.
+
+#' @param package String: where the original is.
+#' @param operands Character vector: the arguments in which to look for an array.
+#' @param method A function of the name and the original. It gives the function for arrays.
+#' @param depth Integer: how many levels of lists to look through. -1 is all.
+#' @param shared Logical scalar: whether Matrix has an S4 generic of this name.
+#' @param also `NULL`, or a further test for an array, as a call.
+#' @return A list.
+#' @noRd
+mask_row <- function(package, operands, method, depth = 0L, shared = FALSE, also = NULL) {
+  list(
+    package = package, operands = operands, method = method, depth = depth, shared = shared,
+    also = also
+  )
+}
+
+#' @return A named list of `mask_row()`s.
+#' @noRd
+mask_table <- function() {
+  base::c(device_masks(), lent_masks(), host_masks(), relabelled_masks())
+}
+
+# The masks that only some versions of R need.
+mask_versions <- alist(
+  "%*%" = getRversion() < "4.3.0",
+  crossprod = getRversion() < "4.4.0",
+  tcrossprod = getRversion() < "4.4.0",
+  toeplitz2 = getRversion() >= "4.3.0"
+)
+
+# ---- Methods ----
+
+#' @param device A device version: see `device_or_base()`.
+#' @return A `method` for `mask_row()`.
+#' @noRd
+by_device <- function(device) {
+  function(name, original) {
+    function(...) device_or_base(name, device, original, ...)
+  }
+}
+
+#' @param fn A function that answers for every argument.
+#' @inherit by_device return
+#' @noRd
+by_function <- function(fn) {
+  function(name, original) fn
+}
+
+#' @param name String.
+#' @param original A function.
+#' @noRd
+by_lending <- function(name, original) {
+  lent(original)
+}
+
+#' @inheritParams by_lending
+#' @noRd
+by_reading <- function(name, original) {
+  function(...) call_on_host(name, original, arguments_of(...), parent.frame())
+}
+
+#' For a function that gives its result an argument's attributes, whatever the result's type
+#' @inheritParams by_lending
+#' @noRd
+by_relabelling <- function(name, original) {
+  function(...) {
+    arguments <- arguments_of(...)
+    labelled <- .Call(C_read_labelled, arguments, name)
+    .Call(C_mark_host_read, .Call(C_call_with, name, original, labelled, parent.frame()))
+  }
+}
+
+# ---- Rows ----
+
+device_masks <- function() {
+  base <- function(operands, device, ...) mask_row("base", operands, by_device(device), ...)
+  stats <- function(operands, device) mask_row("stats", operands, by_device(device))
+  own <- function(package, operands, fn, ...) mask_row(package, operands, by_function(fn), ...)
+  totals <- function(name) own("base", "x", margin_totals_of(name), shared = TRUE)
+  # A branch that no element takes is not evaluated.
+  chooses_an_array <- quote(
+    is.logical(test) && length(test) > 1L && !is.object(test) &&
+      ((any(test, na.rm = TRUE) && is.object(yes) && inherits(yes, "GPUArray")) ||
+        (!all(test, na.rm = TRUE) && is.object(no) && inherits(no, "GPUArray")))
+  )
+  list(
+    # Shape and selection
+    matrix = base("data", device_matrix),
+    array = base("data", device_array),
+    drop = own("base", "x", function(x) change_attributes(x, base::drop), shared = TRUE),
+    diag = base("x", device_diag, shared = TRUE),
+    outer = own("base", c("X", "Y"), masked_outer),
+    "%o%" = own("base", c("X", "Y"), masked_outer),
+    sweep = own("base", c("x", "STATS"), masked_sweep),
+    apply = own("base", "X", masked_apply),
+    ifelse = own("base", "test", device_ifelse, also = chooses_an_array),
+    pmin = base("...", device_pmin),
+    pmax = base("...", device_pmax),
+    which = base("x", device_which, shared = TRUE),
+    which.min = own("base", "x", function(x) extreme_position(x, "min")),
+    which.max = own("base", "x", function(x) extreme_position(x, "max")),
+    max.col = base("m", device_max_col),
+    all.equal = own("base", c("target", "current"), all.equal.GPUArray, depth = -1L, shared = TRUE),
+
+    # Statistics
+    rowSums = totals("rowSums"),
+    colSums = totals("colSums"),
+    rowMeans = totals("rowMeans"),
+    colMeans = totals("colMeans"),
+    tabulate = base("bin", device_tabulate),
+    order = base("...", device_order),
+    rank = base("x", device_rank),
+    var = stats(c("x", "y"), device_var),
+    sd = stats("x", device_sd),
+    cov = stats(c("x", "y"), device_cov),
+    cor = stats(c("x", "y"), device_cor),
+    dist = own("stats", "x", masked_dist),
+    plogis = stats(c("q", "location", "scale"), distributions$plogis),
+    qlogis = stats(c("p", "location", "scale"), distributions$qlogis),
+    pnorm = stats(c("q", "mean", "sd"), distributions$pnorm),
+    qnorm = stats(c("p", "mean", "sd"), distributions$qnorm),
+    dnorm = stats(c("x", "mean", "sd"), distributions$dnorm),
+    fft = own("stats", "z", masked_fft),
+    mvfft = own("stats", "z", masked_mvfft),
+
+    # Linear algebra
+    crossprod = own("base", c("x", "y"), cross_product, shared = TRUE),
+    tcrossprod = own("base", c("x", "y"), transposed_cross_product, shared = TRUE),
+    solve = own("base", c("a", "b"), solve.GPUArray, shared = TRUE),
+    backsolve = base(c("r", "x"), device_backsolve),
+    forwardsolve = base(c("l", "x"), device_forwardsolve),
+    qr.solve = base(c("a", "b"), device_qr_solve),
+    chol2inv = base("x", device_chol2inv, shared = TRUE),
+    norm = base("x", device_norm, shared = TRUE),
+    svd = base("x", device_svd),
+    eigen = base("x", device_eigen)
+  )
+}
+
+# Plain R over functions that the device has.
+lent_masks <- function() {
+  stats <- function(operands) mask_row("stats", operands, by_lending)
+  list(
+    mahalanobis = stats(c("x", "center", "cov")),
+    cov.wt = stats(c("x", "wt")),
+    cov2cor = stats("V"),
+    mad = stats("x"),
+    IQR = stats("x"),
+    p.adjust = stats("p")
+  )
+}
+
+host_masks <- function() {
+  read <- function(package, operands, depth = 0L) mask_row(package, operands, by_reading, depth)
+  list(
+    # These turn away anything that is.vector() does.
+    rle = read("base", "x"),
+    writeBin = read("base", "object"),
+    embed = read("stats", "x"),
+    toeplitz = read("stats", intersect(c("x", "r"), names(formals(stats::toeplitz)))),
+    toeplitz2 = read("stats", "x"),
+    stack = read("utils", "x", 1L),
+    dotchart = read("graphics", "x"),
+    split.screen = read("graphics", "figs"),
+
+    # These take a slow path for any object, or index once for each group.
+    as.factor = read("base", "x"),
+    split = read("base", c("x", "f"), 1L),
+    tapply = read("base", c("X", "INDEX"), 1L),
+    ave = read("stats", c("x", "...")),
+
+    # These keep an argument's attributes on another kind of value.
+    "mode<-" = read("base", "x"),
+    ts = read("stats", "data")
+  )
+}
+
+# Their results are doubles, with the attributes of an argument that may be an integer array.
+relabelled_masks <- function() {
+  families <- c(
+    "beta", "binom", "cauchy", "chisq", "exp", "f", "gamma", "geom", "hyper", "lnorm", "nbinom",
+    "pois", "t", "unif", "weibull"
+  )
+  names <- list(
+    base = c("atan2", "beta", "lbeta", "choose", "lchoose", "besselI", "besselK"),
+    stats = c("dlogis", paste0(c("d", "p", "q"), rep(families, each = 3L)))
+  )
+  flags <- c("log", "lower.tail", "log.p", "expon.scaled")
+  Map(unlist(names, use.names = FALSE), rep(names(names), lengths(names)), f = function(name, from) {
+    mask_row(from, setdiff(names(formals(getExportedValue(from, name))), flags), by_relabelling)
+  })
+}

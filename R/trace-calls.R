@@ -1,0 +1,117 @@
+# Finds the user's call behind each traced operation.
+
+# `innermost` describes the trace that is running. `calls` has a list for each distinct call, by its
+# number, and `numbers` has those numbers by call.
+tracing <- new.env(parent = emptyenv())
+
+forget_calls <- function() {
+  tracing$calls <- NULL
+  tracing$numbers <- NULL
+}
+
+#' C calls this before each traced operation
+#' @return Whole number.
+#' @noRd
+number_user_call <- function() {
+  frame <- user_frame(sys.parents(), sys.frames())
+  call <- if (is.na(frame)) tracing$innermost$code else as_written(frame)
+  call <- without_values(call)
+  tracing$numbers <- tracing$numbers %||% utils::hashtab()
+  number <- utils::gethash(tracing$numbers, call)
+  if (is.null(number)) {
+    number <- length(tracing$calls) + 1L
+    tracing$calls[[number]] <- list(call = call, fn = if (!is.na(frame)) sys.function(frame))
+    utils::sethash(tracing$numbers, call, number)
+  }
+  number
+}
+
+#' @param parents,frames As `sys.parents()` and `sys.frames()` give.
+#' @return The number of the innermost frame that the user's code called, or NA.
+#' @noRd
+user_frame <- function(parents, frames) {
+  trace <- tracing$innermost
+  home <- topenv(trace$home)
+  frame <- length(parents) - 1L
+  while (frame > trace$frame) {
+    parent <- parents[frame]
+    # A frame is its own parent if it was called from an environment that is not on the stack.
+    if (parent < frame && !is_relay(frame)) {
+      top <- if (parent == 0L) globalenv() else topenv(frames[[parent]])
+      if (identical(top, globalenv()) || identical(top, home)) {
+        return(frame)
+      }
+    }
+    frame <- frame - 1L
+  }
+  NA_integer_
+}
+
+#' @param frame Whole number.
+#' @return Logical scalar: whether it is a call that gpuarray made from the user's scope.
+#' @noRd
+is_relay <- function(frame) {
+  call <- sys.call(frame)
+  identical(call[[1L]], quote(.fn)) || ".gpuarray" %in% all.names(call[[1L]]) ||
+    identical(call[[1L]], quote(number_user_call))
+}
+
+#' @param frame Whole number.
+#' @return Its call, with the generic's name in place of a method's.
+#' @noRd
+as_written <- function(frame) {
+  call <- sys.call(frame)
+  attributes(call)$srcref <- NULL
+  generic <- get0(".Generic", sys.frame(frame), inherits = FALSE)
+  if (is.character(generic) && is.name(call[[1L]])) {
+    call[[1L]] <- as.name(generic)
+  }
+  if (identical(call[[1L]], quote(`[<-`)) || identical(call[[1L]], quote(`[[<-`))) {
+    target <- call[-length(call)]
+    target[[1L]] <- as.name(sub("<-", "", generic %||% call[[1L]], fixed = TRUE))
+    target[[2L]] <- quote(...)
+    return(call("<-", target, quote(...)))
+  }
+  # R adds this argument itself.
+  if (isFALSE(call$na.rm)) {
+    call$na.rm <- NULL
+  }
+  call
+}
+
+#' A call must not keep data alive, and printing it must not read an array
+#' @param code Any object.
+#' @noRd
+without_values <- function(code) {
+  if (is.call(code)) {
+    if (identical(code[[1L]], quote(`function`))) {
+      return(call("function", code[[2L]], without_values(code[[3L]])))
+    }
+    return(as.call(lapply(code, without_values)))
+  }
+  is_constant <- is.null(code) || (is.atomic(code) && length(code) == 1L && !is.object(code))
+  if (is.name(code) || is_constant) code else quote(...)
+}
+
+#' @param numbers,elements Numeric vectors: those of each row of a trace.
+#' @return A data frame with a row for each distinct `number`: its `call` as text, the most
+#'   `elements` of any of its operations, and a `lendable` function's name or NA.
+#' @noRd
+noted_calls <- function(numbers, elements) {
+  distinct <- sort(unique(numbers))
+  noted <- tracing$calls[distinct]
+  text <- function(note) {
+    line <- gsub("\\s+", " ", deparse1(note$call))
+    if (nchar(line) > 80L) paste(strtrim(line, 76L), "...") else line
+  }
+  lendable <- function(note) {
+    would_gain <- !is.null(note$fn) && isNamespace(environment(note$fn)) && wants_loan(note$fn)
+    if (would_gain) deparse1(note$call[[1L]]) else NA_character_
+  }
+  list2DF(list(
+    number = distinct,
+    call = vapply(noted, text, ""),
+    elements = vapply(split(elements, numbers), max, 0, USE.NAMES = FALSE),
+    lendable = vapply(noted, lendable, "")
+  ))
+}
