@@ -42,6 +42,18 @@ Ops.GPUArray <- function(e1, e2) {
   if (is.null(result)) operate_on_host(.Generic, e1, e2) else result
 }
 
+# R looks for `+.GPUArray` along the whole search path before it tries the group's method, and that
+# would be a quarter of a small operation's time.
+register_group_members <- function() {
+  methods <- list(Ops = Ops.GPUArray, Math = Math.GPUArray, Summary = Summary.GPUArray)
+  for (group in names(methods)) {
+    members <- methods::getGroupMembers(group, recursive = TRUE)
+    for (name in intersect(members, names(baseenv()))) {
+      registerS3method(name, "GPUArray", methods[[group]], baseenv())
+    }
+  }
+}
+
 #' Unary plus, or a unary operator on data that the device does not take
 #' @param name String.
 #' @param x A GPUArray.

@@ -38,6 +38,7 @@
   }
   register_masked_methods()
   register_forwarders()
+  register_group_members()
   register_unnamed_repeats()
   offer_product(TRUE)
   for (package in names(load_hooks())) {

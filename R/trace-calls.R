@@ -2,11 +2,11 @@
 
 # `innermost` describes the trace that is running. `calls` has a list for each distinct call, by its
 # number, and `numbers` has those numbers by call.
-tracing <- new.env(parent = emptyenv())
+trace_state <- new.env(parent = emptyenv())
 
 forget_calls <- function() {
-  tracing$calls <- NULL
-  tracing$numbers <- NULL
+  trace_state$calls <- NULL
+  trace_state$numbers <- NULL
 }
 
 #' C calls this before each traced operation
@@ -14,14 +14,14 @@ forget_calls <- function() {
 #' @noRd
 number_user_call <- function() {
   frame <- user_frame(sys.parents(), sys.frames())
-  call <- if (is.na(frame)) tracing$innermost$code else as_written(frame)
+  call <- if (is.na(frame)) trace_state$innermost$code else as_written(frame)
   call <- without_values(call)
-  tracing$numbers <- tracing$numbers %||% utils::hashtab()
-  number <- utils::gethash(tracing$numbers, call)
+  trace_state$numbers <- trace_state$numbers %||% utils::hashtab()
+  number <- utils::gethash(trace_state$numbers, call)
   if (is.null(number)) {
-    number <- length(tracing$calls) + 1L
-    tracing$calls[[number]] <- list(call = call, fn = if (!is.na(frame)) sys.function(frame))
-    utils::sethash(tracing$numbers, call, number)
+    number <- length(trace_state$calls) + 1L
+    trace_state$calls[[number]] <- list(call = call, fn = if (!is.na(frame)) sys.function(frame))
+    utils::sethash(trace_state$numbers, call, number)
   }
   number
 }
@@ -30,7 +30,7 @@ number_user_call <- function() {
 #' @return The number of the innermost frame that the user's code called, or NA.
 #' @noRd
 user_frame <- function(parents, frames) {
-  trace <- tracing$innermost
+  trace <- trace_state$innermost
   home <- topenv(trace$home)
   frame <- length(parents) - 1L
   while (frame > trace$frame) {
@@ -99,7 +99,7 @@ without_values <- function(code) {
 #' @noRd
 noted_calls <- function(numbers, elements) {
   distinct <- sort(unique(numbers))
-  noted <- tracing$calls[distinct]
+  noted <- trace_state$calls[distinct]
   text <- function(note) {
     line <- gsub("\\s+", " ", deparse1(note$call))
     if (nchar(line) > 80L) paste(strtrim(line, 76L), "...") else line

@@ -30,12 +30,12 @@
 #' attr(trace, "value")
 #' @export
 gpu_trace <- function(expr) {
-  outer <- tracing$innermost
-  tracing$innermost <- list(frame = sys.nframe(), home = parent.frame(), code = substitute(expr))
+  outer <- trace_state$innermost
+  trace_state$innermost <- list(frame = sys.nframe(), home = parent.frame(), code = substitute(expr))
   first <- .Call(C_trace_begin)
   on.exit({
     .Call(C_trace_end)
-    tracing$innermost <- outer
+    trace_state$innermost <- outer
     if (is.null(outer)) forget_calls()
   })
   value <- expr
