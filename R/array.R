@@ -25,6 +25,12 @@
 #' gpu_array(mtcars, dtype = "f32")[1:2, c("mpg", "wt")]
 #' @export
 gpu_array <- function(x, dtype = NULL, device = NULL) {
+  if (is.object(x) && inherits(x, "ts") && stats::frequency(x) != 1) {
+    warn(
+      "rate", "a GPUArray is not a time series, so the frequency of `x`, ", stats::frequency(x),
+      ", is dropped; give as.vector(x) if that is what you want"
+    )
+  }
   .Call(C_convert, x, dtype, device, FALSE)
 }
 

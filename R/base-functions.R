@@ -7,7 +7,8 @@
 #' @param ... Their arguments, which the dots before our own names keep from matching those.
 #' @noRd
 device_or_base <- function(.name, .device, .base, ...) {
-  .device(...) %||% with_error_class("argument", on_host(.name, .base, ...))
+  small_answer(.name, .base, arguments_of(...)) %||% .device(...) %||%
+    with_error_class("argument", on_host(.name, .base, ...))
 }
 
 #' Whether `x` is a GPUArray of numbers, or numbers with no class

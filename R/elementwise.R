@@ -89,7 +89,12 @@ chooseOpsMethod.GPUArray <- function(x, y, mx, my, cl, reverse) { # nolint: obje
 #' @rdname elementwise
 #' @export
 Math.GPUArray <- function(x, ...) {
-  result <- if (...length() > 0L) {
+  if (...length() == 1L && !missing(..1) && .Generic == "log" && is.GPUArray(..1)) {
+    if (!is.GPUArray(x) || names_base_first(sys.call(), parent.frame())) {
+      return(log(..1, x))
+    }
+  }
+  result <- if (...length() > 0L && !(...length() == 1L && missing(..1))) {
     math_with(.Generic, x, ...)
   } else if (.Generic == "signif") {
     math_with(.Generic, x, digits = 6)
@@ -97,6 +102,15 @@ Math.GPUArray <- function(x, ...) {
     .Call(C_unary, .Generic, x) %||% cumulative(.Generic, x)
   }
   result %||% with_error_class("argument", on_host(.Generic, get(.Generic, baseenv()), x, ...))
+}
+
+#' For `log(base = b, x = a)`, R puts the values in order but not their names, and so swaps them
+#' @param call A call of `log()` with two arguments.
+#' @param caller The frame that it was made in.
+#' @noRd
+names_base_first <- function(call, caller) {
+  tags <- names(match.call(function(...) NULL, call, envir = caller))[-1L]
+  !is.null(tags) && (tags[2L] == "x" || (nzchar(tags[1L]) && startsWith("base", tags[1L])))
 }
 
 #' @rdname elementwise

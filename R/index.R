@@ -36,8 +36,20 @@ NULL
     return(x)
   }
   subscripts <- list_subscripts(...)
+  if (is.logical(subscripts[[1L]]) && is_rank_frame(parent.frame(), sys.function(sys.parent()))) {
+    return(on_host("rank", `[`, x, ...))
+  }
   result <- .Call(C_extract, x, subscripts, drop, FALSE)
   if (is.null(result)) extract_named(x, subscripts, drop) else result
+}
+
+#' Base R's `rank()` compares the elements of any object through R calls, one pair at a time. It is
+#' not generic, and other packages do not see our mask. But it first drops what is missing.
+#' @param frame The frame in which an array is being indexed.
+#' @param fn That frame's function, which is evaluated only if it is base R's.
+#' @noRd
+is_rank_frame <- function(frame, fn) {
+  identical(parent.env(frame), .BaseNamespaceEnv) && identical(fn, base::rank)
 }
 
 #' @rdname indexing
@@ -57,8 +69,9 @@ NULL
   if (!holds_values(x)) {
     return(gpu_read(x)[[..., exact = exact]])
   }
-  positions <- element_positions(x, list_subscripts(...), exact, grows = FALSE)
-  as.vector(.Call(C_extract, x, positions, TRUE, TRUE))
+  subscripts <- list_subscripts(...)
+  .Call(C_element, x, subscripts) %||%
+    as.vector(.Call(C_extract, x, element_positions(x, subscripts, exact, FALSE), TRUE, TRUE))
 }
 
 #' @rdname indexing

@@ -51,7 +51,10 @@ by_function <- function(fn) {
 #' @param original A function.
 #' @noRd
 by_lending <- function(name, original) {
-  lent(original)
+  # Called by its own name, so that its errors show that.
+  home <- list2env(stats::setNames(list(lent(original)), name), parent = environment())
+  code <- bquote(small_answer(name, original, arguments_of(...)) %||% .(as.name(name))(...))
+  as.function(base::c(alist(... = ), code), home)
 }
 
 #' @inheritParams by_lending
@@ -111,10 +114,10 @@ device_masks <- function() {
     tabulate = base("bin", device_tabulate),
     order = base("...", device_order),
     rank = base("x", device_rank),
-    var = stats(c("x", "y"), device_var),
-    sd = stats("x", device_sd),
-    cov = stats(c("x", "y"), device_cov),
-    cor = stats(c("x", "y"), device_cor),
+    var = own("stats", c("x", "y"), masked_var),
+    sd = own("stats", "x", masked_sd),
+    cov = own("stats", c("x", "y"), masked_comoment("cov", device_cov)),
+    cor = own("stats", c("x", "y"), masked_comoment("cor", device_cor)),
     dist = own("stats", "x", masked_dist),
     plogis = stats(c("q", "location", "scale"), distributions$plogis),
     qlogis = stats(c("p", "location", "scale"), distributions$qlogis),

@@ -54,8 +54,9 @@ parallel_extreme <- function(name, operands, sizes, skips, run) {
 device_extreme <- function(name) {
   function(..., na.rm = FALSE) { # nolint: object_name_linter.
     operands <- list(...)
-    if (all(vapply(operands, is_operand, NA)) && is_flag(na.rm)) {
-      parallel_extreme(name, operands, lengths(operands), na.rm, run_now)
+    sizes <- .Call(C_operand_lengths, operands)
+    if (!is.null(sizes) && is_flag(na.rm)) {
+      parallel_extreme(name, operands, sizes, na.rm, run_now)
     }
   }
 }
@@ -70,7 +71,8 @@ device_pmax <- device_extreme("pmax")
 distribution_functions <- function(evaluate) {
   variant <- function(name, operands, lower, logs) {
     if (is_flag(lower) && is_flag(logs)) {
-      evaluate(paste0(name, if (!lower) "_upper", if (logs) "_log"), operands)
+      suffix <- if (!lower) "_upper"
+      evaluate(if (lower && !logs) name else paste0(name, suffix, if (logs) "_log"), operands)
     }
   }
   # nolint start: object_name_linter.
@@ -106,7 +108,6 @@ run_distribution <- function(op, operands, sizes, run) {
 }
 
 distributions <- distribution_functions(function(op, operands) {
-  if (all(vapply(operands, is_operand, NA))) {
-    run_distribution(op, operands, lengths(operands), run_now)
-  }
+  sizes <- .Call(C_operand_lengths, operands)
+  if (!is.null(sizes)) run_distribution(op, operands, sizes, run_now)
 })

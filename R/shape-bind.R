@@ -62,9 +62,10 @@ labelled_parts <- function(parts, call, level) {
 #' @noRd
 bind <- function(along, parts) {
   name <- c("rbind", "cbind")[along]
-  device_bind(name, along, parts) %||% with_error_class("shape", {
-    do.call(name, c(lapply(parts, host_value, name), deparse.level = 0))
-  })
+  original <- get(name, baseenv())
+  arguments <- base::c(parts, deparse.level = 0)
+  small_answer(name, original, arguments) %||% device_bind(name, along, parts) %||%
+    with_error_class("shape", call_on_host(name, original, arguments, topenv()))
 }
 
 #' @param name String, for the trace.

@@ -117,8 +117,10 @@ device_scale <- function(x, center, scale) {
   }
   if (isTRUE(scale)) {
     known <- if (anyNA(x)) gpu_read(colSums(!is.na(x))) else nrow(x)
-    squares <- colSums(x^2, na.rm = TRUE)
-    scale <- gpu_cast(sqrt(squares / base::pmax(known - 1, 1)), gpu_dtype(squares))
+    scale <- root_in_range(x = x, function(x) {
+      squares <- colSums(x^2, na.rm = TRUE)
+      gpu_cast(squares / base::pmax(known - 1, 1), gpu_dtype(squares))
+    })
   }
   if (!isFALSE(scale)) {
     x <- x / reshaped(scale, dim = c(1L, ncol(x)))

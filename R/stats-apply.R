@@ -66,8 +66,10 @@ device_apply <- function(X, MARGIN, FUN, ...) {
 apply_reduction <- function(x, removed, name, skips) {
   if (name %in% c("var", "sd")) {
     # Of a matrix slice, var() is a covariance matrix.
-    variances <- if (name == "sd" || length(removed) == 1L) margin_variances(x, removed, skips)
-    return(if (name == "sd") sqrt(variances) else variances)
+    if (name == "var") {
+      return(if (length(removed) == 1L) margin_variances(x, removed, skips))
+    }
+    return(root_in_range(function(x) margin_variances(x, removed, skips), x))
   }
   if (name == "sum" && is.integer(x)) {
     sums <- .Call(C_reduce_to_float, x, name, removed, skips)

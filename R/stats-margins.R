@@ -4,7 +4,12 @@
 #' @return Its function for arrays.
 #' @noRd
 margin_totals_of <- function(name) {
+  reducer <- if (endsWith(name, "Sums")) "sum" else "mean"
+  removed <- if (startsWith(name, "row")) 2L else 1L
   function(x, na.rm = FALSE, dims = 1L) { # nolint: object_name_linter.
+    if (nargs() == 1L && is.matrix(x) && holds_values(x)) {
+      return(.Call(C_reduce_to_float, x, reducer, removed, FALSE))
+    }
     margin_totals(name, x, na.rm, dims)
   }
 }

@@ -2,21 +2,55 @@
 
 # nolint start: object_name_linter. Base R names `na.rm`.
 
+#' Whole vectors need only one call of C, and the checks for anything else would cost more than that
+#' @param x,y Any objects.
+#' @param correlates Logical scalar.
+#' @return A number, or `NULL` unless they are vectors of numbers with nothing missing.
+#' @noRd
+vector_comoment <- function(x, y, correlates) {
+  if (is.null(attr(x, "dim")) && is.null(attr(y, "dim"))) .Call(C_comoment, x, y, correlates)
+}
+
+#' @param x,y,na.rm,... As for `stats::var()`.
+#' @noRd
+masked_var <- function(x, y = NULL, na.rm = FALSE, ...) {
+  quick <- if (...length() == 0L && is_flag(na.rm)) vector_comoment(x, y, FALSE)
+  quick %||% device_or_base("var", device_var, stats::var, x, y, na.rm, ...)
+}
+
 #' @param x,y,na.rm,use As for `stats::var()`.
 #' @noRd
-device_var <- function(x, y = NULL, na.rm = FALSE,
-                       use = if (na.rm) "na.or.complete" else "everything") {
+device_var <- function(x, y, na.rm, use = if (na.rm) "na.or.complete" else "everything") {
   if (is_flag(na.rm)) comoments(x, y, use, correlates = FALSE)
 }
 
 #' @param x,na.rm As for `stats::sd()`.
 #' @noRd
-device_sd <- function(x, na.rm = FALSE) {
+masked_sd <- function(x, na.rm = FALSE) {
+  variance <- if (is_flag(na.rm)) .Call(C_comoment, x, NULL, FALSE)
+  if (is.null(variance)) device_or_base("sd", device_sd, stats::sd, x, na.rm) else sqrt(variance)
+}
+
+#' @inheritParams masked_sd
+#' @noRd
+device_sd <- function(x, na.rm) {
   variance <- if (holds_numbers(x)) device_var(reshaped(x), NULL, na.rm)
   if (!is.null(variance)) sqrt(variance)
 }
 
 # nolint end
+
+#' @param name String: `"cov"` or `"cor"`.
+#' @param device Its device version.
+#' @return Its function for arrays.
+#' @noRd
+masked_comoment <- function(name, device) {
+  original <- getExportedValue("stats", name)
+  function(x, y = NULL, ...) {
+    quick <- if (...length() == 0L && !is.null(y)) vector_comoment(x, y, name == "cor")
+    quick %||% device_or_base(name, device, original, x, y, ...)
+  }
+}
 
 #' @param x,y,use,method As for `stats::cov()`.
 #' @noRd
@@ -50,7 +84,7 @@ comoments <- function(x, y, use, correlates) {
     return(NULL)
   }
   if (!is.matrix(x) && !is.matrix(y)) {
-    return(vector_comoment(lapply(sets, reshaped), correlates))
+    return(.Call(C_comoment, sets[[1L]], if (!is.null(y)) sets[[2L]], correlates) %||% NA_real_)
   }
   values <- matrix_comoments(sets, correlates)
   labels <- matrix_names(colnames(sets[[1L]]), colnames(sets[[length(sets)]]))
@@ -77,36 +111,6 @@ usable_rows <- function(sets, use) {
   }
 }
 
-warn_of_no_spread <- function() {
-  warn("nan", "the standard deviation is zero")
-}
-
-#' @param sets List of one vector or two.
-#' @param correlates Logical scalar.
-#' @return A number.
-#' @noRd
-vector_comoment <- function(sets, correlates) {
-  means <- vapply(sets, mean, 0)
-  if (!all(is.finite(means)) && any(vapply(sets, anyNA, NA))) {
-    return(NA_real_)
-  }
-  last <- length(sets)
-  comoment <- function(i, j) {
-    centred_dot(sets[[i]], means[i], sets[[j]], means[j]) / (length(sets[[i]]) - 1)
-  }
-  if (!correlates) {
-    return(comoment(1L, last))
-  }
-  spreads <- sqrt(c(comoment(1L, 1L), comoment(last, last)))
-  if (any(spreads %in% 0)) {
-    warn_of_no_spread()
-    return(NA_real_)
-  }
-  max(min(comoment(1L, last) / prod(spreads), 1), -1)
-}
-
-centred_dot <- new_kernel(function(x, x_mean, y, y_mean) sum((x - x_mean) * (y - y_mean)))
-
 #' @param sets List of one matrix or two.
 #' @param correlates Logical scalar.
 #' @return A GPUArray matrix.
@@ -115,17 +119,26 @@ matrix_comoments <- function(sets, correlates) {
   means <- lapply(sets, gpu_mean, 1L, keepdims = TRUE)
   centred <- Map(`-`, sets, means)
   alone <- length(sets) == 1L
-  values <- crossprod(centred[[1L]], if (!alone) centred[[2L]])
+  products <- function(centred) crossprod(centred[[1L]], if (!alone) centred[[2L]])
+  values <- products(centred)
   undefined <- lapply(seq_along(sets), function(i) {
     if (all_finite(means[[i]])) FALSE else gpu_read(gpu_reduce(is.na(sets[[i]]), "any", 1L))
   })
   if (correlates) {
-    squares <- if (alone) list(diagonal_of(values)) else lapply(centred, function(x) colSums(x^2))
+    squares_of <- function(centred, values) {
+      if (alone) list(diagonal_of(values)) else lapply(centred, function(x) colSums(x^2))
+    }
+    squares <- squares_of(centred, values)
+    if (any(vapply(squares, are_out_of_range, NA))) {
+      centred <- lapply(centred, function(x) x / unit_along(x, 1L))
+      values <- products(centred)
+      squares <- squares_of(centred, values)
+    }
     spreads <- lapply(squares, sqrt)
     flat <- lapply(spreads, function(spread) gpu_read(spread) %in% 0)
     values <- pmax(pmin(values / outer(spreads[[1L]], spreads[[length(sets)]]), 1), -1)
     if (any(unlist(flat))) {
-      warn_of_no_spread()
+      warn("nan", "the standard deviation is zero")
     }
     undefined <- Map(`|`, undefined, flat)
   } else {
@@ -141,4 +154,34 @@ matrix_comoments <- function(sets, correlates) {
     values[seq(1, length(values), by = nrow(values) + 1)] <- 1
   }
   values
+}
+
+#' Whether sums of squares may have overflowed or lost digits, as base R's long doubles would not
+#' @param squares A GPUArray of floats.
+#' @noRd
+are_out_of_range <- function(squares) {
+  least <- if (gpu_dtype(squares) == "f32") 2^-90 else 2^-900
+  any(squares < least | squares == Inf, na.rm = TRUE)
+}
+
+#' A power of two near the largest element along some axes. Dividing by it is exact.
+#' @param x A GPUArray of floats, or host numbers.
+#' @param axes Integer vector.
+#' @return A GPUArray of the same rank.
+#' @noRd
+unit_along <- function(x, axes) {
+  largest <- gpu_max(abs(x), axes, keepdims = TRUE, na.rm = TRUE)
+  ifelse(largest > 0 & largest < Inf, 2^floor(log2(largest) - 0.5), 1)
+}
+
+#' The square root of a mean square, which single precision may hold when the square is too large
+#' @param mean_square A function of an array, which gives a GPUArray.
+#' @param x That array.
+#' @noRd
+root_in_range <- function(mean_square, x) {
+  squares <- mean_square(x)
+  if (gpu_dtype(x) == "f32" && are_out_of_range(squares)) {
+    return(gpu_cast(sqrt(mean_square(gpu_cast(x, "f64"))), "f32"))
+  }
+  sqrt(squares)
 }

@@ -125,11 +125,11 @@ static ga_status read_task(ga_job *job, void *argument) {
   return plan->host.data ? ga_job_download(job, &plan->source, plan->host) : GA_OK;
 }
 
-ga_status ga_read(ga_array *array, const char *name, ga_purpose purpose, ga_view host) {
+ga_status ga_read(ga_array *array, ga_reading why, ga_view host) {
   reading plan = {ga_array_operand(array), host};
-  ga_operation operation = {.name = name,
-                            .family = "read",
-                            .purpose = purpose,
+  ga_operation operation = {.name = why.name,
+                            .family = why.family,
+                            .purpose = why.purpose,
                             .operands = &plan.source,
                             .operand_count = 1,
                             .task = read_task,

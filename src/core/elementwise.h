@@ -46,7 +46,14 @@ typedef struct {
 
 ga_status ga_create(const ga_creation *plan, ga_array *result);
 
+// How a read is to be recorded.
+typedef struct {
+  const char *name;
+  const char *family;
+  ga_purpose purpose;
+} ga_reading;
+
 // Copies the array's elements into `host`. A null `host.data` only records the read.
-ga_status ga_read(ga_array *array, const char *name, ga_purpose purpose, ga_view host);
+ga_status ga_read(ga_array *array, ga_reading why, ga_view host);
 
 #endif

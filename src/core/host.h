@@ -14,7 +14,7 @@ typedef struct {
   ga_fallback_policy fallback;
   bool strict_index;
   bool double_products; // whether a product of two i32 operands is f64
-  int threads; // 0 for as many as OpenMP offers
+  int threads;          // 0 for as many as OpenMP offers
   double memory_limit;
 } ga_settings;
 

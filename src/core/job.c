@@ -62,12 +62,16 @@ static void reserve_or_release(ga_reserve *reserve, ga_buffer *buffer) {
   ga_buffer_release(buffer);
 }
 
+static ga_buffer **held_place(ga_job *job, size_t i) {
+  return i < GA_FIRST_HELD ? &job->first_held[i] : &job->later_held[i - GA_FIRST_HELD];
+}
+
 void ga_job_finish(ga_job *job) {
   ga_array_clear(&job->result);
   for (size_t i = 0; i < job->held_count; i++) {
-    reserve_or_release(job->reserve, job->held[i]);
+    reserve_or_release(job->reserve, *held_place(job, i));
   }
-  free(job->held);
+  free(job->later_held);
 }
 
 ga_job ga_job_part(const ga_job *job) {
@@ -87,14 +91,14 @@ ga_status ga_job_end_part(ga_job *job, ga_job *part, ga_status status) {
 
 static ga_status allocate_on(ga_job *job, ga_device *device, ga_dtype dtype, int64_t length,
                              ga_buffer **buffer) {
-  if (job->held_count == job->held_capacity) {
-    const size_t capacity = 2 * job->held_capacity + 4;
-    ga_buffer **held = realloc(job->held, capacity * sizeof(ga_buffer *));
+  if (job->held_count == GA_FIRST_HELD + job->later_capacity) {
+    const size_t capacity = 2 * job->later_capacity + 4;
+    ga_buffer **held = realloc(job->later_held, capacity * sizeof(ga_buffer *));
     if (!held) {
       return ga_fail(GA_NO_MEMORY, "cannot allocate the record of an operation");
     }
-    job->held = held;
-    job->held_capacity = capacity;
+    job->later_held = held;
+    job->later_capacity = capacity;
   }
   const double limit = device == job->limited_device ? ga_user.memory_limit : GA_INFINITY;
   *buffer = take_reserved(job->reserve, device, dtype, length);
@@ -102,7 +106,7 @@ static ga_status allocate_on(ga_job *job, ga_device *device, ga_dtype dtype, int
     GA_TRY(ga_buffer_allocate(device, dtype, length, limit, buffer));
   }
   (*buffer)->reason = job->route.reason;
-  job->held[job->held_count++] = *buffer;
+  *held_place(job, job->held_count++) = *buffer;
   return GA_OK;
 }
 

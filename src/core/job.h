@@ -24,6 +24,8 @@ typedef struct {
 
 void ga_reserve_clear(ga_reserve *reserve);
 
+#define GA_FIRST_HELD 2
+
 struct ga_job {
   ga_device *device;
   ga_device *limited_device; // the one that `memory_limit` applies to, or null
@@ -35,9 +37,11 @@ struct ga_job {
   double bytes_to_host;
   ga_array result;
 
-  ga_buffer **held;
+  // The first few buffers are held in the job itself, which spares a small operation a malloc().
+  ga_buffer *first_held[GA_FIRST_HELD];
+  ga_buffer **later_held;
   size_t held_count;
-  size_t held_capacity;
+  size_t later_capacity;
 };
 
 ga_operand ga_array_operand(ga_array *array);

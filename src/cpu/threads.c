@@ -51,7 +51,7 @@ static uint32_t run_batch(int64_t begin, int64_t end, int64_t cost, ga_cpu_body 
 ga_status ga_cpu_parallel(int64_t count, int64_t cost, ga_cpu_body body, const void *work,
                           uint32_t *flags) {
   cost = ga_larger(cost, 1);
-  const int64_t batch = ga_larger(BATCH_WORK / cost, 1) * ga_cpu_threads();
+  const int64_t batch = count == 1 ? 1 : ga_larger(BATCH_WORK / cost, 1) * ga_cpu_threads();
   for (int64_t begin = 0; begin < count; begin += batch) {
     if (begin > 0) {
       GA_TRY(ga_host_check_interrupt());

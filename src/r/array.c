@@ -125,22 +125,27 @@ SEXP ga_call_create(SEXP name, SEXP parameters, SEXP extents, SEXP dtype, SEXP d
   return result;
 }
 
-// The elements with every attribute but ours. `name` is the caller, for the trace.
-SEXP ga_call_read(SEXP x, SEXP name, SEXP is_fallback) {
+SEXP ga_r_plain_value(SEXP x, ga_reading why) {
   if (!Rf_isVector(x) || !ga_r_has_class(x)) {
     return x;
   }
   SEXP vector = ga_r_resident(x);
-  const char *lasting_name = ga_r_lasting_text(name);
-  const ga_purpose purpose = Rf_asLogical(is_fallback) ? GA_HOST_READS : GA_READS;
-  SEXP plain =
-      PROTECT(vector ? ga_r_download(vector, lasting_name, purpose) : Rf_shallow_duplicate(x));
+  SEXP plain = PROTECT(vector ? ga_r_download(vector, why) : Rf_shallow_duplicate(x));
   SHALLOW_DUPLICATE_ATTRIB(plain, x);
   Rf_setAttrib(plain, R_ClassSymbol, PROTECT(ga_r_plain_class(x)));
   Rf_setAttrib(plain, Rf_install("gpu_fallback"), R_NilValue);
   plain = Rf_asS4(plain, FALSE, 0);
   UNPROTECT(2);
   return plain;
+}
+
+// `name` is the caller, for the trace.
+SEXP ga_call_read(SEXP x, SEXP name, SEXP is_fallback) {
+  if (!Rf_isObject(x)) {
+    return x;
+  }
+  const ga_purpose purpose = Rf_asLogical(is_fallback) ? GA_HOST_READS : GA_READS;
+  return ga_r_plain_value(x, (ga_reading){ga_r_lasting_text(name), "read", purpose});
 }
 
 // R has checked the length of `values`.

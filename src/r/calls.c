@@ -70,7 +70,8 @@ SEXP ga_call_read_labelled(SEXP arguments, SEXP name) {
     SEXP x = VECTOR_ELT(arguments, i);
     SEXP vector = ga_r_resident(x);
     if (vector) {
-      SET_VECTOR_ELT(result, i, ga_r_download(vector, ga_r_lasting_text(name), GA_HOST_READS));
+      const ga_reading why = {ga_r_lasting_text(name), "read", GA_HOST_READS};
+      SET_VECTOR_ELT(result, i, ga_r_download(vector, why));
       SHALLOW_DUPLICATE_ATTRIB(VECTOR_ELT(result, i), x);
     }
   }

@@ -3,8 +3,8 @@
 
 #include "r/glue.h"
 
-static bool keeps_all_attributes(ga_op op) {
-  return strcmp(ga_ops[op].family, "arith") == 0 || strcmp(ga_ops[op].family, "math") == 0;
+static bool is_in_family(ga_op op, const char *family) {
+  return ga_ops[op].family[0] == family[0] && strcmp(ga_ops[op].family, family) == 0;
 }
 
 static bool can_take(ga_op op, SEXP x) {
@@ -51,9 +51,8 @@ static SEXP unary(SEXP name, SEXP x, bool outlines) {
   SEXP result = PROTECT(compute(&plan, outlines, &flags));
   ga_r_copy_shape(x, result);
   // `-` and `!` keep the other attributes only if they keep the type.
-  const char *family = ga_ops[plan.op].family;
-  const bool is_test = strcmp(family, "compare") == 0;
-  if (strcmp(family, "math") == 0 || (!is_test && TYPEOF(result) == TYPEOF(x))) {
+  const bool is_test = is_in_family(plan.op, "compare");
+  if (is_in_family(plan.op, "math") || (!is_test && TYPEOF(result) == TYPEOF(x))) {
     Rf_copyMostAttrib(x, result);
   }
   result = labelled(result, flags);
@@ -65,19 +64,12 @@ SEXP ga_call_unary(SEXP name, SEXP x) {
   return unary(name, x, false);
 }
 
-// A function that recycles its `operands` to `length`, whatever their shapes. None is empty unless
-// the result is. It has the attributes of `like`, less the shape if that does not fit.
-SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP outline) {
-  const bool outlines = Rf_asLogical(outline);
-  ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), LENGTH(operands)),
-                         .length = (int64_t)Rf_asReal(length)};
-  for (int i = 0; i < LENGTH(operands); i++) {
-    plan.operands[i] = operand_for(VECTOR_ELT(operands, i), outlines);
-  }
+// The result has the attributes of `like`, less the shape if that does not fit.
+static SEXP recycle(ga_elementwise *plan, SEXP like, bool outlines) {
   uint32_t flags = 0;
-  SEXP result = PROTECT(compute(&plan, outlines, &flags));
+  SEXP result = PROTECT(compute(plan, outlines, &flags));
   if (like != R_NilValue) {
-    if (XLENGTH(like) == plan.length) {
+    if (XLENGTH(like) == plan->length) {
       ga_r_copy_shape(like, result);
     }
     Rf_copyMostAttrib(like, result);
@@ -87,6 +79,31 @@ SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP out
   return result;
 }
 
+// A function that recycles its `operands` to `length`, whatever their shapes. None is empty unless
+// the result is.
+SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP outline) {
+  const bool outlines = Rf_asLogical(outline);
+  ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), LENGTH(operands)),
+                         .length = (int64_t)Rf_asReal(length)};
+  for (int i = 0; i < LENGTH(operands); i++) {
+    plan.operands[i] = operand_for(VECTOR_ELT(operands, i), outlines);
+  }
+  return recycle(&plan, like, outlines);
+}
+
+// Their lengths, or NULL unless each is a GPUArray of numbers, or numbers with no class.
+SEXP ga_call_operand_lengths(SEXP operands) {
+  SEXP lengths = Rf_allocVector(REALSXP, XLENGTH(operands));
+  for (R_xlen_t i = 0; i < XLENGTH(operands); i++) {
+    SEXP x = VECTOR_ELT(operands, i);
+    if (!ga_r_is_numbers(x) || ga_r_is_foreign(x)) {
+      return R_NilValue;
+    }
+    REAL(lengths)[i] = (double)XLENGTH(x);
+  }
+  return lengths;
+}
+
 // ---- The shape of a binary result ----
 
 typedef struct {
@@ -94,6 +111,7 @@ typedef struct {
   ga_shape shapes[2];
   ga_selection layouts[2];
   ga_elementwise plan;
+  bool is_arithmetic; // which keeps more attributes than a comparison
 } binary;
 
 static _Noreturn void refuse_shapes(const binary *call, const char *problem, const char *needed) {
@@ -139,13 +157,12 @@ static SEXP plan_broadcast(binary *call) {
 static SEXP plan_recycling(binary *call) {
   const int64_t first = call->plan.operands[0].length;
   const int64_t second = call->plan.operands[1].length;
-  const int64_t length = first == 0 || second == 0 ? 0 : ga_larger(first, second);
-  call->plan.length = length;
+  const int64_t length = call->plan.length;
   SEXP dim = R_NilValue;
   for (int i = 1; i >= 0; i--) {
     const int64_t own = call->plan.operands[i].length;
     // In arithmetic, a one-element array beside a longer vector is a scalar.
-    const bool as_scalar = own == 1 && keeps_all_attributes(call->plan.op);
+    const bool as_scalar = own == 1 && call->is_arithmetic;
     if (call->shapes[i].rank > 0 && own == length) {
       dim = Rf_getAttrib(call->values[i], R_DimSymbol);
     } else if (call->shapes[i].rank > 0 && length > 0 && !as_scalar) {
@@ -153,8 +170,7 @@ static SEXP plan_recycling(binary *call) {
                     "a vector must be no longer than the array");
     }
   }
-  const bool is_math = strcmp(ga_ops[call->plan.op].family, "math") == 0;
-  if (length > 0 && length % ga_smaller(first, second) != 0 && !is_math) {
+  if (length > 0 && length % ga_smaller(first, second) != 0) {
     ga_r_warn("recycling", "longer object length is not a multiple of shorter object length");
   }
   return dim;
@@ -170,7 +186,7 @@ static void set_names(const binary *call, SEXP dim, SEXP result) {
                            : same_shape(call->shapes[i], (ga_shape){INTEGER(dim), LENGTH(dim)});
     SEXP names = whole ? Rf_getAttrib(call->values[i], symbol) : R_NilValue;
     const bool is_empty = dim == R_NilValue && call->plan.length == 0;
-    if (names != R_NilValue || (is_empty && keeps_all_attributes(call->plan.op))) {
+    if (names != R_NilValue || (is_empty && call->is_arithmetic)) {
       Rf_setAttrib(result, symbol, names);
       return;
     }
@@ -191,6 +207,14 @@ static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
   }
   call.plan.operands[0] = operand_for(x, outlines);
   call.plan.operands[1] = operand_for(y, outlines);
+  const int64_t first = call.plan.operands[0].length;
+  const int64_t second = call.plan.operands[1].length;
+  call.plan.length = first == 0 || second == 0 ? 0 : ga_larger(first, second);
+  // round(), signif() and log() pay no heed to shapes.
+  if (is_in_family(call.plan.op, "math")) {
+    return recycle(&call.plan, first == call.plan.length ? x : y, outlines);
+  }
+  call.is_arithmetic = is_in_family(call.plan.op, "arith");
   const bool broadcasts = call.shapes[0].rank > 0 && call.shapes[1].rank > 0 &&
                           !same_shape(call.shapes[0], call.shapes[1]);
   SEXP dim = PROTECT(broadcasts ? plan_broadcast(&call) : plan_recycling(&call));
@@ -200,7 +224,7 @@ static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
     Rf_setAttrib(result, R_DimSymbol, dim);
   }
   set_names(&call, dim, result);
-  for (int i = 1; i >= 0 && keeps_all_attributes(call.plan.op); i--) {
+  for (int i = 1; i >= 0 && call.is_arithmetic; i--) {
     if (call.values[i] != R_NilValue && call.plan.operands[i].length == call.plan.length) {
       Rf_copyMostAttrib(call.values[i], result);
     }

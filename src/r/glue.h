@@ -87,7 +87,12 @@ void ga_r_forget_mirror(SEXP vector);
 ga_array *ga_r_current(SEXP vector);
 
 // A plain vector of the elements, with no attributes.
-SEXP ga_r_download(SEXP vector, const char *name, ga_purpose purpose);
+SEXP ga_r_download(SEXP vector, ga_reading why);
+
+// ---- array.c ----
+
+// The elements with every attribute but ours. Anything but a GPUArray is given back as it is.
+SEXP ga_r_plain_value(SEXP x, ga_reading why);
 
 // ---- altrep.c ----
 
@@ -208,6 +213,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
   X(reduce_to_float, 4) X(holds_array, 2) X(kind_of_parts, 1) X(mark_host_read, 1)                 \
   X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \
+  X(read_small, 4) X(small_result, 4) X(comoment, 3) X(element, 2) X(operand_lengths, 1)           \
   X(new_handle, 1)    X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \

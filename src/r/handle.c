@@ -98,7 +98,7 @@ static void record_host_read(SEXP vector) {
   }
   PROTECT(values);
   const ga_view host = host_view(handle, handle->mirror ? NULL : ga_r_data(values));
-  ga_r_check(ga_read(&handle->array, "R code", GA_HOST_READS, host));
+  ga_r_check(ga_read(&handle->array, (ga_reading){"R code", "read", GA_HOST_READS}, host));
   ga_r_set_mirror(vector, values);
   UNPROTECT(1);
 }
@@ -164,7 +164,7 @@ ga_array *ga_r_current(SEXP vector) {
   return &handle->array;
 }
 
-SEXP ga_r_download(SEXP vector, const char *name, ga_purpose purpose) {
+SEXP ga_r_download(SEXP vector, ga_reading why) {
   ga_handle *handle = ga_r_handle(vector);
   ga_r_check_live(vector);
   if (!handle->array.version) {
@@ -173,7 +173,7 @@ SEXP ga_r_download(SEXP vector, const char *name, ga_purpose purpose) {
   ga_r_read_options();
   ga_array *array = ga_r_current(vector);
   SEXP values = PROTECT(Rf_allocVector(ga_r_type(array->dtype), array->length));
-  ga_r_check(ga_read(array, name, purpose, host_view(handle, ga_r_data(values))));
+  ga_r_check(ga_read(array, why, host_view(handle, ga_r_data(values))));
   UNPROTECT(1);
   return values;
 }

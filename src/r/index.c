@@ -182,7 +182,32 @@ SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   return result;
 }
 
-// The same for printing, which is never a fallback.
+// x[[...]] as a plain value. NULL unless each subscript is one plain number inside its axis.
+SEXP ga_call_element(SEXP x, SEXP subscripts) {
+  const ga_shape shape = ga_r_shape(x);
+  const int count = LENGTH(subscripts);
+  for (int axis = 0; axis < count; axis++) {
+    SEXP given = VECTOR_ELT(subscripts, axis);
+    const bool is_number = TYPEOF(given) == INTSXP || TYPEOF(given) == REALSXP;
+    if (!is_number || Rf_isObject(given) || XLENGTH(given) != 1 ||
+        (count != 1 && count != shape.rank)) {
+      return R_NilValue;
+    }
+    const double extent = count == 1 ? (double)XLENGTH(x) : shape.extents[axis];
+    if (!(Rf_asReal(given) >= 1 && Rf_asReal(given) <= extent) || ga_r_shape(given).rank > 0) {
+      return R_NilValue;
+    }
+  }
+  indexing room;
+  ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_extract(request, GA_COMPUTES, ga_r_blank_array(blank)));
+  SEXP element = ga_r_download(PROTECT(ga_r_vector(blank)), (ga_reading){"[[", "read", GA_READS});
+  UNPROTECT(2);
+  return element;
+}
+
+// The same as ga_call_extract() for printing, which is never a fallback.
 SEXP ga_call_peek(SEXP x, SEXP subscripts) {
   indexing room;
   return extract(plan_request(&room, "print", x, subscripts, R_NilValue), GA_READS, false);

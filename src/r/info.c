@@ -127,8 +127,9 @@ SEXP ga_call_trace_events(SEXP first_event) {
   if (!ga_trace_events(&count)) {
     ga_r_stop(GA_NO_MEMORY, "memory ran out for the trace, and operations are missing from it");
   }
-  const char *names[] = {"op",      "route", "reason", "bytes_to_device", "bytes_to_host",
-                         "seconds", "call", "elements", ""};
+  const char *names[] = {
+      "op",   "route",    "reason", "bytes_to_device", "bytes_to_host", "seconds",
+      "call", "elements", ""};
   const SEXPTYPE types[] = {STRSXP, STRSXP, STRSXP, REALSXP, REALSXP, REALSXP, INTSXP, REALSXP};
   const R_xlen_t rows = (R_xlen_t)(count - first);
   SEXP table = PROTECT(new_table(names, types, rows));

@@ -22,10 +22,17 @@ static const char *const option_names[OPTION_COUNT] = {
 static SEXP option_symbols[OPTION_COUNT];
 static SEXP all_options;
 
+// The symbols were made together, so most other options' names lie outside their addresses.
+static uintptr_t lowest_symbol = UINTPTR_MAX;
+static uintptr_t highest_symbol;
+
 void ga_r_start_options(void) {
   all_options = Rf_install(".Options");
   for (int i = 0; i < OPTION_COUNT; i++) {
     option_symbols[i] = Rf_install(option_names[i]);
+    const uintptr_t address = (uintptr_t)option_symbols[i];
+    lowest_symbol = address < lowest_symbol ? address : lowest_symbol;
+    highest_symbol = address > highest_symbol ? address : highest_symbol;
   }
 }
 
@@ -67,6 +74,9 @@ static double count_of(const SEXP *values, option which, double unset, double mo
 static void find_options(SEXP values[OPTION_COUNT]) {
   for (SEXP cell = Rf_eval(all_options, R_BaseEnv); cell != R_NilValue; cell = CDR(cell)) {
     SEXP name = TAG(cell);
+    if ((uintptr_t)name - lowest_symbol > highest_symbol - lowest_symbol) {
+      continue;
+    }
     for (int i = 0; i < OPTION_COUNT; i++) {
       if (name == option_symbols[i]) {
         values[i] = CAR(cell);

@@ -40,7 +40,10 @@ void ga_r_set_route(SEXP x, ga_route route) {
   if (!symbol) {
     symbol = Rf_install("gpu_fallback");
   }
-  Rf_setAttrib(x, symbol, label_of(route));
+  SEXP label = label_of(route);
+  if (Rf_getAttrib(x, symbol) != label) {
+    Rf_setAttrib(x, symbol, label);
+  }
 }
 
 static void set_route(SEXP x, SEXP vector) {
@@ -65,15 +68,22 @@ void ga_r_note_overwrite(SEXP x, SEXP vector) {
   set_route(x, vector);
 }
 
+static void copy_attribute(SEXP from, SEXP symbol, SEXP to) {
+  SEXP value = Rf_getAttrib(from, symbol);
+  if (value != R_NilValue) {
+    Rf_setAttrib(to, symbol, value);
+  }
+}
+
 void ga_r_copy_shape(SEXP from, SEXP to) {
-  SEXP dim = Rf_getAttrib(from, R_DimSymbol);
-  if (dim != R_NilValue) {
-    Rf_setAttrib(to, R_DimSymbol, dim);
-    Rf_setAttrib(to, R_DimNamesSymbol, Rf_getAttrib(from, R_DimNamesSymbol));
+  const int rank = ga_r_shape(from).rank;
+  if (rank > 0) {
+    copy_attribute(from, R_DimSymbol, to);
+    copy_attribute(from, R_DimNamesSymbol, to);
   }
   // For a one-dimensional array these are its dimnames again.
-  if (dim == R_NilValue || LENGTH(dim) > 1) {
-    Rf_setAttrib(to, R_NamesSymbol, Rf_getAttrib(from, R_NamesSymbol));
+  if (rank != 1) {
+    copy_attribute(from, R_NamesSymbol, to);
   }
 }
 

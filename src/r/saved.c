@@ -10,7 +10,7 @@ enum { VERSION, DTYPE, VALUES, FIELD_COUNT };
 
 SEXP ga_r_saved_state(SEXP vector) {
   SEXP state = PROTECT(Rf_allocVector(VECSXP, FIELD_COUNT));
-  SET_VECTOR_ELT(state, VALUES, ga_r_download(vector, "serialize", GA_READS));
+  SET_VECTOR_ELT(state, VALUES, ga_r_download(vector, (ga_reading){"serialize", "read", GA_READS}));
   SET_VECTOR_ELT(state, VERSION, Rf_ScalarInteger(FORMAT_VERSION));
   SET_VECTOR_ELT(state, DTYPE, Rf_mkString(ga_dtype_name(ga_r_handle(vector)->array.dtype)));
   UNPROTECT(1);

@@ -1,7 +1,8 @@
-// Entry points for cumulative functions, sorting, groups and distances. R has checked their
-// arguments, and gives the flat results their shapes.
+// Entry points for cumulative functions, sorting, groups, moments and distances. R has checked
+// their arguments, and gives the flat results their shapes.
 #include "core/statistics.h"
 
+#include "core/moments.h"
 #include "r/glue.h"
 
 // `name` is "cum" and then a reducer's name.
@@ -52,4 +53,26 @@ SEXP ga_call_distances(SEXP x, SEXP rows, SEXP metric, SEXP power) {
   SEXP blank = PROTECT(ga_r_blank());
   ga_r_check(ga_measure_distances(distances, ga_r_operand(x), ga_r_blank_array(blank)));
   return ga_r_finish(blank, 0);
+}
+
+static bool is_sample(SEXP x) {
+  return ga_r_is_numbers(x) && !ga_r_is_foreign(x) && XLENGTH(x) > 1;
+}
+
+// Of all the elements of `x` and `y`, which may be NULL. Gives NULL if they are not numbers of one
+// length, at least 2, or if any is missing.
+SEXP ga_call_comoment(SEXP x, SEXP y, SEXP correlates) {
+  if (!is_sample(x) || (y != R_NilValue && (!is_sample(y) || XLENGTH(y) != XLENGTH(x)))) {
+    return R_NilValue;
+  }
+  ga_r_read_options();
+  const ga_operand first = ga_r_operand(x);
+  const ga_operand second = ga_r_operand(y);
+  ga_comoment result;
+  ga_r_check(
+      ga_find_comoment(first, y == R_NilValue ? NULL : &second, Rf_asLogical(correlates), &result));
+  if (result.is_flat) {
+    ga_r_warn("nan", "the standard deviation is zero");
+  }
+  return result.has_missing ? R_NilValue : Rf_ScalarReal(result.is_flat ? NA_REAL : result.value);
 }
