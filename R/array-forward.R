@@ -46,7 +46,7 @@ call_on_host <- function(name, fn, arguments, caller) {
 #' @return A list of them with their names, and the empty environment for each empty one.
 #' @noRd
 arguments_of <- function(...) {
-  if (...length() == 0L) list() else `names<-`(list_subscripts(...), ...names())
+  .External2(C_dots, FALSE)
 }
 
 #' @importFrom grDevices as.raster

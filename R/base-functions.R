@@ -7,8 +7,13 @@
 #' @param ... Their arguments, which the dots before our own names keep from matching those.
 #' @noRd
 device_or_base <- function(.name, .device, .base, ...) {
-  small_answer(.name, .base, arguments_of(...)) %||% .device(...) %||%
-    with_error_class("argument", on_host(.name, .base, ...))
+  if (!is.null(small_functions[[.name]])) {
+    answer <- small_answer(.name, .base, .External2(C_dots, FALSE))
+    if (!is.null(answer)) {
+      return(answer)
+    }
+  }
+  .device(...) %||% with_error_class("argument", on_host(.name, .base, ...))
 }
 
 #' Whether `x` is a GPUArray of numbers, or numbers with no class

@@ -137,7 +137,8 @@ Complex.GPUArray <- function(z) {
 #' @noRd
 cumulative <- function(name, x) {
   if (startsWith(name, "cum") && holds_numbers(x)) {
-    reshaped(.Call(C_scan, x, name, length(x)), names = names(x))
+    values <- .Call(C_scan, x, name, length(x))
+    if (is.null(names(x))) values else reshaped(values, names = names(x))
   }
 }
 

@@ -35,7 +35,7 @@ NULL
   if (...length() == 0L || (...length() == 1L && missing(..1))) {
     return(x)
   }
-  subscripts <- list_subscripts(...)
+  subscripts <- .External2(C_dots, TRUE)
   if (is.logical(subscripts[[1L]]) && is_rank_frame(parent.frame(), sys.function(sys.parent()))) {
     return(on_host("rank", `[`, x, ...))
   }
@@ -58,7 +58,7 @@ is_rank_frame <- function(frame, fn) {
   if (!holds_values(x)) {
     return(`[<-`(gpu_read(x), ..., value = value))
   }
-  subscripts <- list_subscripts(...)
+  subscripts <- .External2(C_dots, TRUE)
   result <- .Call(C_assign, x, subscripts, value, FALSE)
   if (is.null(result)) assign_named(x, subscripts, value) else result
 }
@@ -69,7 +69,7 @@ is_rank_frame <- function(frame, fn) {
   if (!holds_values(x)) {
     return(gpu_read(x)[[..., exact = exact]])
   }
-  subscripts <- list_subscripts(...)
+  subscripts <- .External2(C_dots, TRUE)
   .Call(C_element, x, subscripts) %||%
     as.vector(.Call(C_extract, x, element_positions(x, subscripts, exact, FALSE), TRUE, TRUE))
 }
@@ -83,35 +83,11 @@ is_rank_frame <- function(frame, fn) {
   if (length(value) != 1L) {
     abort("shape", "`value` has length ", length(value), "; `[[<-` replaces exactly one element")
   }
-  positions <- element_positions(x, list_subscripts(...), exact = TRUE, grows = TRUE)
+  positions <- element_positions(x, .External2(C_dots, TRUE), exact = TRUE, grows = TRUE)
   if (anyNA(positions)) {
     abort("subscript", "subscript out of bounds: `[[<-` cannot take NA")
   }
   assign_named(x, positions, value)
-}
-
-#' The subscripts of a call, with the empty environment for each empty one
-#' @param ... Subscripts.
-#' @return A list.
-#' @noRd
-list_subscripts <- function(...) {
-  count <- ...length()
-  if (count < 2L) {
-    return(list(if (count == 0L || missing(..1)) emptyenv() else ..1))
-  }
-  if (count == 2L) {
-    return(list(if (missing(..1)) emptyenv() else ..1, if (missing(..2)) emptyenv() else ..2))
-  }
-  # Asking of each argument in turn takes time in the square of their number.
-  if (count > 32L && !any(vapply(as.list(substitute(list(...))), identical, NA, alist(, )[[1L]]))) {
-    return(unname(list(...)))
-  }
-  subscripts <- vector("list", count)
-  for (axis in seq_len(count)) {
-    empty <- eval(call("missing", as.name(paste0("..", axis))))
-    subscripts[axis] <- list(if (empty) emptyenv() else ...elt(axis))
-  }
-  subscripts
 }
 
 #' The one element that the subscripts of `[[` name

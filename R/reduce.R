@@ -88,7 +88,8 @@ Summary.GPUArray <- function(..., na.rm = FALSE) {
     }
     return(no_extreme(.Generic))
   }
-  summarise_several(.Generic, list(...), na.rm)
+  small_answer(.Generic, get(.Generic, baseenv()), list(..., na.rm = na.rm)) %||%
+    summarise_several(.Generic, list(...), na.rm)
 }
 
 #' @param name String: `"min"` or `"max"`.

@@ -41,6 +41,9 @@ small_functions <- list2env(list(
   forwardsolve = small_row("backsolve", TRUE, c("l", "x", "k", "upper.tri", "transpose"), FALSE),
   chol = small_row("chol", TRUE, takes_missing = FALSE),
   determinant = small_row("determinant", FALSE, takes_missing = FALSE),
+  min = small_row("reduce", FALSE, "na.rm"),
+  max = small_row("reduce", FALSE, "na.rm"),
+  range = small_row("reduce", FALSE, c("na.rm", "finite")),
   norm = small_row("reduce", FALSE, takes_missing = FALSE)
 ))
 
@@ -53,7 +56,6 @@ small_functions <- list2env(list(
 #' @noRd
 small_answer <- function(name, original, arguments, give_up = return(NULL)) {
   row <- small_functions[[name]]
-  # For any other function the arguments are not evaluated.
   plain <- if (!is.null(row)) .Call(C_read_small, arguments, name, row, small_arrays$most)
   if (is.null(plain)) {
     return(NULL)

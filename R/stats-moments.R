@@ -48,7 +48,7 @@ masked_comoment <- function(name, device) {
   original <- getExportedValue("stats", name)
   function(x, y = NULL, ...) {
     quick <- if (...length() == 0L && !is.null(y)) vector_comoment(x, y, name == "cor")
-    quick %||% device_or_base(name, device, original, x, y, ...)
+    if (is.null(quick)) device_or_base(name, device, original, x, y, ...) else quick
   }
 }
 

@@ -9,7 +9,9 @@
 attribute_visible void R_init_gpuarray(DllInfo *dll) {
   static const R_CallMethodDef entries[] = {GA_ENTRY_POINTS(REGISTER){NULL, NULL, 0}};
   static const R_ExternalMethodDef externals[] = {
-      {"resume", (DL_FUNC)(void (*)(void))ga_external_resume, 1}, {NULL, NULL, 0}};
+      {"dots", (DL_FUNC)(void (*)(void))ga_external_dots, 1},
+      {"resume", (DL_FUNC)(void (*)(void))ga_external_resume, 1},
+      {NULL, NULL, 0}};
   R_registerRoutines(dll, NULL, entries, NULL, externals);
   R_useDynamicSymbols(dll, FALSE);
   ga_r_register_classes(dll);

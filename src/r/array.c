@@ -133,7 +133,7 @@ SEXP ga_r_plain_value(SEXP x, ga_reading why) {
   SEXP plain = PROTECT(vector ? ga_r_download(vector, why) : Rf_shallow_duplicate(x));
   SHALLOW_DUPLICATE_ATTRIB(plain, x);
   Rf_setAttrib(plain, R_ClassSymbol, PROTECT(ga_r_plain_class(x)));
-  Rf_setAttrib(plain, Rf_install("gpu_fallback"), R_NilValue);
+  Rf_setAttrib(plain, ga_r_route_symbol(), R_NilValue);
   plain = Rf_asS4(plain, FALSE, 0);
   UNPROTECT(2);
   return plain;

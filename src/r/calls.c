@@ -15,6 +15,65 @@ SEXP ga_external_resume(SEXP call, SEXP op, SEXP arguments, SEXP frame) {
   return Rf_eval(R_ClosureBody(CADR(arguments)), frame);
 }
 
+// Asking takes time in the argument's position, so a later one is empty only if it is written so.
+#define MOST_ASKED 32
+
+// The call missing(..N), which also sees an argument that the caller was not given.
+static SEXP missing_test(R_xlen_t position) {
+  static SEXP tests[MOST_ASKED];
+  if (!tests[position]) {
+    char name[16];
+    snprintf(name, sizeof name, "..%d", (int)position + 1);
+    SEXP symbol = Rf_install(name);
+    tests[position] = Rf_lang2(Rf_eval(Rf_install("missing"), R_BaseEnv), symbol);
+    R_PreserveObject(tests[position]);
+  }
+  return tests[position];
+}
+
+// The values of the frame's dots, with the empty environment for each empty one. They keep their
+// names, unless they are subscripts; and no subscript is the same as an empty one.
+SEXP ga_external_dots(SEXP call, SEXP op, SEXP arguments, SEXP frame) {
+  (void)call;
+  (void)op;
+  const bool are_subscripts = Rf_asLogical(CADR(arguments));
+  SEXP dots = PROTECT(Rf_findVarInFrame(frame, R_DotsSymbol));
+  const R_xlen_t count = TYPEOF(dots) == DOTSXP ? Rf_xlength(dots) : 0;
+  SEXP values = PROTECT(Rf_allocVector(VECSXP, ga_larger(count, are_subscripts)));
+  if (count < XLENGTH(values)) {
+    SET_VECTOR_ELT(values, 0, R_EmptyEnv);
+  }
+  SEXP names = R_NilValue;
+  for (R_xlen_t i = 0; i < count; i++, dots = CDR(dots)) {
+    const bool is_empty = CAR(dots) == R_MissingArg ||
+                          (i < MOST_ASKED && Rf_asLogical(Rf_eval(missing_test(i), frame)));
+    SET_VECTOR_ELT(values, i, is_empty ? R_EmptyEnv : Rf_eval(CAR(dots), frame));
+    if (TAG(dots) != R_NilValue && !are_subscripts) {
+      if (names == R_NilValue) {
+        Rf_setAttrib(values, R_NamesSymbol, Rf_allocVector(STRSXP, count));
+        names = Rf_getAttrib(values, R_NamesSymbol);
+      }
+      SET_STRING_ELT(names, i, PRINTNAME(TAG(dots)));
+    }
+  }
+  UNPROTECT(2);
+  return values;
+}
+
+static SEXP argument_symbol(R_xlen_t position) {
+  static SEXP known[MOST_ASKED];
+  if (position < MOST_ASKED && known[position]) {
+    return known[position];
+  }
+  char label[32];
+  snprintf(label, sizeof label, "argument%lld", (long long)position + 1);
+  SEXP symbol = Rf_install(label);
+  if (position < MOST_ASKED) {
+    known[position] = symbol;
+  }
+  return symbol;
+}
+
 // Calls `function` by its name, from a child of `caller`. The empty environment among `arguments`
 // is an empty argument. Passing the others by name keeps their values out of messages.
 SEXP ga_call_call_with(SEXP name, SEXP function, SEXP arguments, SEXP caller) {
@@ -24,10 +83,8 @@ SEXP ga_call_call_with(SEXP name, SEXP function, SEXP arguments, SEXP caller) {
   Rf_defineVar(CAR(call), function, frame);
   SEXP last = call;
   for (R_xlen_t i = 0; i < XLENGTH(arguments); i++) {
-    char label[32];
-    snprintf(label, sizeof label, "argument%lld", (long long)i + 1);
     SEXP value = VECTOR_ELT(arguments, i);
-    SETCDR(last, Rf_cons(value == R_EmptyEnv ? R_MissingArg : Rf_install(label), R_NilValue));
+    SETCDR(last, Rf_cons(value == R_EmptyEnv ? R_MissingArg : argument_symbol(i), R_NilValue));
     last = CDR(last);
     if (value != R_EmptyEnv) {
       Rf_defineVar(CAR(last), value, frame);

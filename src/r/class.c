@@ -64,8 +64,22 @@ static bool is_implicit(SEXP name) {
   return false;
 }
 
+static bool is_usual(SEXP classes) {
+  for (int rank = 0; rank < RANKS; rank++) {
+    for (int type = 0; type < TYPES; type++) {
+      if (classes == usual[rank][type]) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 SEXP ga_r_plain_class(SEXP x) {
   SEXP classes = Rf_getAttrib(x, R_ClassSymbol);
+  if (is_usual(classes)) {
+    return R_NilValue;
+  }
   const int first = place_of(ours, classes) + 1;
   int count = 0;
   for (int i = first; i < Rf_length(classes); i++) {
@@ -94,17 +108,6 @@ static SEXP usual_class(SEXP x) {
     type++;
   }
   return usual[rank == 0 ? 0 : rank == 2 ? 1 : 2][type];
-}
-
-static bool is_usual(SEXP classes) {
-  for (int rank = 0; rank < RANKS; rank++) {
-    for (int type = 0; type < TYPES; type++) {
-      if (classes == usual[rank][type]) {
-        return true;
-      }
-    }
-  }
-  return false;
 }
 
 // A subclass stays in front. A class of the plain value's own replaces the implicit ones, as in R.

@@ -156,6 +156,7 @@ SEXP ga_r_finish(SEXP blank, uint32_t flags);
 SEXP ga_r_label(SEXP vector);
 SEXP ga_r_route_text(ga_route route);
 SEXP ga_r_reason_text(ga_reason reason);
+SEXP ga_r_route_symbol(void);
 void ga_r_set_route(SEXP x, ga_route route);
 
 // After the array in `x`, whose resident vector is `vector`, has been given a new value.
@@ -234,7 +235,8 @@ SEXP ga_r_summary(ga_reducing *request);
 #define GA_DECLARE_ENTRY(name, count) SEXP ga_call_##name(GA_PARAMETERS_##count);
 GA_ENTRY_POINTS(GA_DECLARE_ENTRY)
 
-// For .External2(), which gives it the caller's frame.
+// For .External2(), which gives them the caller's frame.
+SEXP ga_external_dots(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 SEXP ga_external_resume(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 
 #endif

@@ -35,11 +35,16 @@ static SEXP label_of(ga_route route) {
   return VECTOR_ELT(labels, slot);
 }
 
-void ga_r_set_route(SEXP x, ga_route route) {
+SEXP ga_r_route_symbol(void) {
   static SEXP symbol;
   if (!symbol) {
     symbol = Rf_install("gpu_fallback");
   }
+  return symbol;
+}
+
+void ga_r_set_route(SEXP x, ga_route route) {
+  SEXP symbol = ga_r_route_symbol();
   SEXP label = label_of(route);
   if (Rf_getAttrib(x, symbol) != label) {
     Rf_setAttrib(x, symbol, label);
