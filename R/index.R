@@ -29,18 +29,15 @@ NULL
 #' @rdname indexing
 #' @export
 `[.GPUArray` <- function(x, ..., drop = TRUE) {
-  if (!holds_values(x)) {
-    return(gpu_read(x)[..., drop = drop])
-  }
-  if (...length() == 0L || (...length() == 1L && missing(..1))) {
-    return(x)
-  }
   subscripts <- .External2(C_dots, TRUE)
   if (is.logical(subscripts[[1L]]) && is_rank_frame(parent.frame(), sys.function(sys.parent()))) {
     return(on_host("rank", `[`, x, ...))
   }
   result <- .Call(C_extract, x, subscripts, drop, FALSE)
-  if (is.null(result)) extract_named(x, subscripts, drop) else result
+  if (!is.null(result)) {
+    return(result)
+  }
+  if (holds_values(x)) extract_named(x, subscripts, drop) else gpu_read(x)[..., drop = drop]
 }
 
 #' Base R's `rank()` compares the elements of any object through R calls, one pair at a time. It is

@@ -57,6 +57,18 @@ by_lending <- function(name, original) {
   as.function(base::c(alist(... = ), code), home)
 }
 
+#' The standard form, which a scalar loop may call at every step, needs none of the checks
+#' @inheritParams by_lending
+#' @noRd
+by_distribution <- function(name, original) {
+  function(...) {
+    if (nargs() == 1L && is.null(...names()) && is.double(..1)) {
+      return(.Call(C_recycled, name, list(..1, 0, 1), ..1, length(..1), FALSE))
+    }
+    device_or_base(name, distributions[[name]], original, ...)
+  }
+}
+
 #' @inheritParams by_lending
 #' @noRd
 by_reading <- function(name, original) {
@@ -119,11 +131,11 @@ device_masks <- function() {
     cov = own("stats", c("x", "y"), masked_comoment("cov", device_cov)),
     cor = own("stats", c("x", "y"), masked_comoment("cor", device_cor)),
     dist = own("stats", "x", masked_dist),
-    plogis = stats(c("q", "location", "scale"), distributions$plogis),
-    qlogis = stats(c("p", "location", "scale"), distributions$qlogis),
-    pnorm = stats(c("q", "mean", "sd"), distributions$pnorm),
-    qnorm = stats(c("p", "mean", "sd"), distributions$qnorm),
-    dnorm = stats(c("x", "mean", "sd"), distributions$dnorm),
+    plogis = mask_row("stats", c("q", "location", "scale"), by_distribution),
+    qlogis = mask_row("stats", c("p", "location", "scale"), by_distribution),
+    pnorm = mask_row("stats", c("q", "mean", "sd"), by_distribution),
+    qnorm = mask_row("stats", c("p", "mean", "sd"), by_distribution),
+    dnorm = mask_row("stats", c("x", "mean", "sd"), by_distribution),
     fft = own("stats", "z", masked_fft),
     mvfft = own("stats", "z", masked_mvfft),
 

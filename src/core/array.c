@@ -100,20 +100,36 @@ typedef struct {
 
 _Static_assert(sizeof(small_array) <= GA_SMALL_ROOM, "a small array must fit its room");
 
+static void point_to_small(ga_array *array, small_array *small, ga_view view, ga_reason reason) {
+  view.data = small->elements;
+  // Each has a spare reference, so that it is never released or overwritten in place.
+  small->version = (ga_version){.references = 1, .buffer = &small->buffer};
+  small->buffer = (ga_buffer){.view = view, .device = ga_cpu(), .reason = reason, .references = 2};
+  point_to(array, &small->version, view.dtype, view.length);
+}
+
 bool ga_array_embed(ga_array *array, void *room) {
   const ga_buffer *buffer = array->version->buffer;
   const size_t bytes = ga_bytes(array->dtype, array->length);
   if (bytes > GA_SMALL_BYTES || !buffer || !ga_is_cpu(buffer->device)) {
     return false;
   }
-  // Each has a spare reference, so that it is never released or overwritten in place.
   small_array *small = room;
-  small->version = (ga_version){.references = 1, .buffer = &small->buffer};
-  small->buffer = *buffer;
-  small->buffer.references = 2;
-  small->buffer.view.data = memcpy(small->elements, buffer->view.data, bytes);
-  point_to(array, &small->version, array->dtype, array->length);
+  if (array->version != &small->version) {
+    memcpy(small->elements, buffer->view.data, bytes);
+    point_to_small(array, small, buffer->view, buffer->reason);
+  }
   return true;
+}
+
+void *ga_array_start_small(ga_array *array, void *room, ga_view view) {
+  small_array *small = room;
+  point_to_small(array, small, view, array->route.reason);
+  return small->elements;
+}
+
+const ga_buffer *ga_array_own_buffer(const ga_array *array) {
+  return array->version->buffer;
 }
 
 ga_device *ga_array_device(const ga_array *array) {

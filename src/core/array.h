@@ -25,12 +25,19 @@ void ga_array_share(ga_array *array, const ga_array *source);
 void ga_array_clear(ga_array *array);
 
 // The most that a small array's elements take, and the room that it needs with its records.
-#define GA_SMALL_BYTES 256
+#define GA_SMALL_BYTES 512
 #define GA_SMALL_ROOM (GA_SMALL_BYTES + 128)
 
 // Moves a small CPU array out of the pool into `room`, where it needs no clearing: the caller's
 // collector may simply drop it. False, with nothing done, for any other array.
 bool ga_array_embed(ga_array *array, void *room);
+
+// Makes an array that has only its route such a small one, like `view`. Gives its elements, to
+// fill.
+void *ga_array_start_small(ga_array *array, void *room, ga_view view);
+
+// Null for an old version. The caller gets no reference.
+const ga_buffer *ga_array_own_buffer(const ga_array *array);
 
 ga_device *ga_array_device(const ga_array *array);
 

@@ -32,6 +32,10 @@ ga_op ga_find_op(const char *name, int arity) {
   return GA_OP_COUNT;
 }
 
+ga_primitive_id ga_primitive_for(ga_op op, ga_dtype dtype) {
+  return lookup[op][dtype];
+}
+
 bool ga_op_takes_complex(ga_op op) {
   return lookup[op][GA_C128] != GA_NO_PRIMITIVE;
 }

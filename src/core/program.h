@@ -90,6 +90,9 @@ typedef struct {
 // GA_OP_COUNT if there is none.
 ga_op ga_find_op(const char *name, int arity);
 
+// GA_NO_PRIMITIVE if the op has none for operands of this dtype.
+ga_primitive_id ga_primitive_for(ga_op op, ga_dtype dtype);
+
 bool ga_op_takes_complex(ga_op op);
 
 static inline ga_dtype ga_program_dtype(const ga_program *program) {

@@ -265,3 +265,13 @@ ga_status ga_perform(ga_work work, ga_operand *operands, int count, ga_array *re
   }
   return GA_OK;
 }
+
+bool ga_route_unwatched(const ga_buffer *first, const char *family, ga_route *route) {
+  if (ga_tracing() || ga_user.fallback != GA_ALLOW || ga_user.memory_limit < GA_INFINITY) {
+    return false;
+  }
+  const ga_reason reason = ga_user.backend == GA_CPU ? GA_USER_CHOICE : first->reason;
+  *route = (ga_route){first->device->backend->place, family, reason};
+  ga_event_record((ga_event){0}, false);
+  return true;
+}

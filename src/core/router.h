@@ -45,6 +45,10 @@ typedef struct {
 ga_status ga_perform(ga_work work, ga_operand *operands, int count, ga_array *result,
                      uint32_t *flags);
 
+// Records a computation on CPU arrays, of which `first` is the first, that the caller will do
+// itself. False if it must go through ga_run(), for a trace, a policy or a limit to see it.
+bool ga_route_unwatched(const ga_buffer *first, const char *family, ga_route *route);
+
 // The times that a GPU has failed an operation, and the reason for the last.
 typedef struct {
   uint64_t count;

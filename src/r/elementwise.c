@@ -1,6 +1,7 @@
 // Entry points for Ops and Math: R's rules for recycling and for the attributes of the result.
 #include <string.h>
 
+#include "cpu/tiny.h"
 #include "r/glue.h"
 
 static bool is_in_family(ga_op op, const char *family) {
@@ -25,7 +26,9 @@ static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
     ga_r_check(ga_outline(plan, &handle->array));
   } else {
     ga_r_read_options();
-    ga_r_check(ga_apply(plan, &handle->array, flags));
+    if (!ga_cpu_apply_tiny(plan, ga_r_small_room(handle), &handle->array, flags)) {
+      ga_r_check(ga_apply(plan, &handle->array, flags));
+    }
   }
   SEXP result = ga_r_vector(blank);
   UNPROTECT(1);

@@ -34,11 +34,15 @@ static void release_when_collected(SEXP pointer) {
   }
 }
 
+void *ga_r_small_room(ga_handle *handle) {
+  return handle + 1;
+}
+
 // An object with a finalizer outlives one collection, and that is half the cost of a small
 // operation. So a small CPU array lives in the R memory that follows its handle.
 void ga_r_adopt(SEXP blank) {
   ga_handle *handle = ga_r_handle_of(blank);
-  if (handle->array.version && !ga_array_embed(&handle->array, handle + 1)) {
+  if (handle->array.version && !ga_array_embed(&handle->array, ga_r_small_room(handle))) {
     release_when_collected(blank);
   }
 }

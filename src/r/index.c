@@ -169,10 +169,15 @@ static SEXP extract(ga_indexing *request, ga_purpose purpose, bool drop) {
   return result;
 }
 
-// NULL if names are involved, unless R says that it is seeing to them.
+// NULL for data other than values or with names, unless R says that it is seeing to those.
 SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
-  if (!Rf_asLogical(names_handled) && (has_names(x) || has_character_subscript(subscripts))) {
-    return R_NilValue;
+  if (!Rf_asLogical(names_handled)) {
+    if (ga_r_is_values(x) && LENGTH(subscripts) == 1 && VECTOR_ELT(subscripts, 0) == WHOLE_AXIS) {
+      return x;
+    }
+    if (!ga_r_is_values(x) || has_names(x) || has_character_subscript(subscripts)) {
+      return R_NilValue;
+    }
   }
   x = PROTECT(ga_r_input(x, "x"));
   indexing room;

@@ -1,0 +1,57 @@
+#include "cpu/tiny.h"
+
+#include "cpu/map.h"
+
+#define MOST_ELEMENTS (GA_SMALL_BYTES / (int)sizeof(double))
+
+// The operand's `length` elements, which may be put in `space`; or null. `first` gets the buffer of
+// the first array.
+static const void *doubles_of(const ga_operand *operand, int length, double *space,
+                              const ga_buffer **first) {
+  const void *data = operand->host;
+  if (operand->array) {
+    const ga_buffer *buffer = ga_array_own_buffer(operand->array);
+    if (!buffer || !ga_is_cpu(buffer->device)) {
+      return NULL;
+    }
+    data = buffer->view.data;
+    *first = *first ? *first : buffer;
+  }
+  if (operand->dtype != GA_F64 || (operand->length != length && operand->length != 1)) {
+    return NULL;
+  }
+  if (operand->length == length) {
+    return data;
+  }
+  for (int i = 0; i < length; i++) {
+    space[i] = *(const double *)data;
+  }
+  return space;
+}
+
+bool ga_cpu_apply_tiny(const ga_elementwise *plan, void *room, ga_array *result, uint32_t *flags) {
+  const ga_op_info *op = &ga_ops[plan->op];
+  const ga_primitive_id primitive = ga_primitive_for(plan->op, GA_F64);
+  const bool takes_doubles = op->typing == GA_TAKES_NUMBER || op->typing == GA_TAKES_FLOAT;
+  if (plan->length < 1 || plan->length > MOST_ELEMENTS || !takes_doubles ||
+      primitive == GA_NO_PRIMITIVE || ga_primitives[primitive].result > GA_F64) {
+    return false;
+  }
+  const int length = (int)plan->length;
+  double space[GA_MAX_ARITY][MOST_ELEMENTS];
+  const void *operands[GA_MAX_ARITY] = {NULL};
+  const ga_buffer *first = NULL;
+  for (int i = 0; i < op->arity; i++) {
+    operands[i] =
+        plan->layouts[i] ? NULL : doubles_of(&plan->operands[i], length, space[i], &first);
+    if (!operands[i]) {
+      return false;
+    }
+  }
+  if (!first || !ga_route_unwatched(first, op->family, &result->route)) {
+    return false;
+  }
+  const ga_view view = {NULL, ga_primitives[primitive].result, length};
+  *flags = ga_tile_loops[primitive](ga_array_start_small(result, room, view), operands, length);
+  return true;
+}
