@@ -57,7 +57,7 @@ NULL
 forwarded_generics <- list(
   base = c(
     "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "cut", "duplicated",
-    "format", "is.unsorted", "mtfrm", "split", "subset", "summary", "unique", "xtfrm"
+    "format", "is.unsorted", "split", "subset", "summary", "unique", "xtfrm"
   ),
   graphics = c("barplot", "boxplot"),
   grDevices = c("as.raster", "glyphJust"),
@@ -93,6 +93,12 @@ register_forwarders <- function() {
       }
     }
   }
+}
+
+# The default would have match() compare text.
+#' @export
+mtfrm.GPUArray <- function(x) {
+  host_value(x, "match")
 }
 
 #' @importFrom utils relist

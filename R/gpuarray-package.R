@@ -40,25 +40,37 @@
   register_forwarders()
   register_group_members()
   register_unnamed_repeats()
-  offer_product(TRUE)
-  for (package in names(load_hooks())) {
-    setHook(packageEvent(package, "onLoad"), load_hooks()[[package]])
-    if (isNamespaceLoaded(package)) load_hooks()[[package]]()
+  extend_basic_classes()
+  # Scripts that never attach the package can then multiply on the device, as they do from R 4.3.
+  if (is_mask_needed("%*%")) {
+    assign("%*%", `%*%`, .AutoloadEnv)
+  }
+  for (package in names(refusing_functions)) {
+    setHook(packageEvent(package, "onLoad"), adapt_to)
+    if (isNamespaceLoaded(package)) adapt_to(package)
   }
 }
 
 .onUnload <- function(libpath) {
-  offer_product(FALSE)
-  for (package in names(load_hooks())) {
+  ours <- c("%*%", methods::classMetaName("GPUArray"))
+  rm(list = intersect(ours, names(.AutoloadEnv)), envir = .AutoloadEnv)
+  for (package in names(refusing_functions)) {
     event <- packageEvent(package, "onLoad")
-    is_other <- function(hook) !identical(hook, load_hooks()[[package]])
-    setHook(event, Filter(is_other, getHook(event)), "replace")
+    setHook(event, Filter(function(hook) !identical(hook, adapt_to), getHook(event)), "replace")
+    if (isNamespaceLoaded(package)) untrace_refusals(package)
   }
 }
 
-# What to do once an optional package is loaded.
-load_hooks <- function() {
-  list(Matrix = register_with_matrix, vctrs = register_with_vctrs)
+#' What to do once another package is loaded
+#' @param package String.
+#' @param ... Ignored: the rest of a hook's arguments.
+#' @noRd
+adapt_to <- function(package, ...) {
+  switch(package,
+    Matrix = register_with_matrix(),
+    vctrs = register_with_vctrs()
+  )
+  trace_refusals(package)
 }
 
 # The masks change nothing for other objects, so library() need not report them.

@@ -4,6 +4,7 @@
 #' character and matrix subscripts, `drop`, and vectors that grow. A subscript may be a GPUArray,
 #' and then stays on the device. Among writes to one element the last wins. Assignment widens lgl
 #' and i32 as R does, and makes an array complex if the values are; single precision stays single.
+#' To assign text, take [gpu_read()] of the array first.
 #'
 #' An update costs time in proportion to the elements written, not to the array, and leaves every
 #' copy of the array as it was.
@@ -52,8 +53,14 @@ is_rank_frame <- function(frame, fn) {
 #' @rdname indexing
 #' @export
 `[<-.GPUArray` <- function(x, ..., value) {
+  if (missing(value)) {
+    return(assign_last(`[<-`, x, ...))
+  }
   if (!holds_values(x)) {
     return(`[<-`(gpu_read(x), ..., value = value))
+  }
+  if (!is.double(value) && leaves_numbers(value, parent.frame())) {
+    return(on_host("[<-", `[<-`, x, ..., value = value))
   }
   subscripts <- .External2(C_dots, TRUE)
   result <- .Call(C_assign, x, subscripts, value, FALSE)
@@ -74,8 +81,14 @@ is_rank_frame <- function(frame, fn) {
 #' @rdname indexing
 #' @export
 `[[<-.GPUArray` <- function(x, ..., value) {
+  if (missing(value)) {
+    return(assign_last(`[[<-`, x, ...))
+  }
   if (!holds_values(x)) {
     return(`[[<-`(gpu_read(x), ..., value = value))
+  }
+  if (!is.double(value) && leaves_numbers(value, parent.frame())) {
+    return(on_host("[[<-", `[[<-`, x, ..., value = value))
   }
   if (length(value) != 1L) {
     abort("shape", "`value` has length ", length(value), "; `[[<-` replaces exactly one element")
@@ -85,6 +98,41 @@ is_rank_frame <- function(frame, fn) {
     abort("subscript", "subscript out of bounds: `[[<-` cannot take NA")
   }
   assign_named(x, positions, value)
+}
+
+#' In a call such as `lapply(arrays, "[<-", 1, 0)` the value is last, and has no name
+#' @param .assign The operator.
+#' @param .x A GPUArray.
+#' @param ... Subscripts, and then the value.
+#' @noRd
+assign_last <- function(.assign, .x, ...) {
+  arguments <- arguments_of(...)
+  if (length(arguments) == 0L || is.environment(arguments[[length(arguments)]])) {
+    abort("argument", "`value` is missing; an assignment needs one")
+  }
+  names(arguments) <- replace(character(length(arguments)), length(arguments), "value")
+  .Call(C_call_with, "assign", .assign, base::c(list(.x), arguments), topenv())
+}
+
+#' Whether an assignment makes an array into text or a list, as `format.pval()` does
+#'
+#' That is an error in code whose author can put `gpu_read()` there. Another package's code, and
+#' code under `gpu_function()`, get base R's result.
+#' @param value Any object.
+#' @param caller The frame that assigns it.
+#' @noRd
+leaves_numbers <- function(value, caller) {
+  if (!is.character(value) && !is.list(value)) {
+    return(FALSE)
+  }
+  top <- topenv(caller)
+  if (is_in_scope(caller) || (isNamespace(top) && environmentName(top) != "gpuarray")) {
+    return(TRUE)
+  }
+  abort(
+    "type", "`value` is ", describe(value), ", and a GPUArray holds only numbers; ",
+    "assign it into gpu_read() of the array"
+  )
 }
 
 #' The one element that the subscripts of `[[` name

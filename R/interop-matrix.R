@@ -37,11 +37,9 @@ matrix_generic <- function(name) {
 }
 
 #' Give Matrix's generics a method for arrays, wherever we have a mask or a method ourselves
-#' @param ... Ignored: a hook's arguments.
 #' @noRd
-register_with_matrix <- function(...) {
-  where <- new.env(parent = topenv())
-  where$.packageName <- "gpuarray"
+register_with_matrix <- function() {
+  where <- list2env(list(.packageName = "gpuarray"), parent = topenv())
   methods <- c("t", "chol", "determinant", "isSymmetric", "diag<-")
   for (name in c(names(mask_rows), methods)) {
     generic <- matrix_generic(name)

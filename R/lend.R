@@ -237,7 +237,5 @@ lent_generic <- function(generic) {
 call_again <- function(fn, arguments, frame) {
   call <- forwarding_call(arguments, frame)
   call[[1L]] <- fn
-  # Methods do not always name their first argument as the generic does.
-  names(call)[2L] <- ""
   eval(call, frame)
 }

@@ -47,6 +47,9 @@ device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
   if (!is_finite_matrix(x) || !is_count(nu) || !is_count(nv) || ...length() > 0L) {
     return(NULL)
   }
+  if (nu == 0 && nv > 0 && nrow(x) >= 2 * ncol(x)) {
+    x <- triangular_factor(x) %||% x
+  }
   rows <- as.double(nrow(x))
   count <- min(dim(x))
   vectors <- if (nu + nv == 0) "N" else if (max(nu, nv) > count) "A" else "S"
@@ -62,6 +65,16 @@ device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
     part(count + rows * stored[1L], c(ncol(x), min(nv, ncol(x))), c(stored[2L], 1))
   }
   result
+}
+
+#' R of a tall matrix's QR has its singular values and right vectors. LAPACK starts the same way, so
+#' even the signs agree, but it then forms the left vectors whether or not they are wanted.
+#' @param x A GPUArray matrix.
+#' @return A GPUArray, or `NULL` if it overflowed.
+#' @noRd
+triangular_factor <- function(x) {
+  r <- leading_square(reshaped(.Call(C_factor, x, "qr", "N"), dim = dim(x)), ncol(x))
+  if (all_finite(r)) r * !lower.tri(r)
 }
 
 #' @param x,symmetric,only.values,... As for `base::eigen()`.

@@ -54,17 +54,3 @@ with_storage_mode <- function(x, mode) {
   }
   on_host("storage.mode<-", base::`storage.mode<-`, x, mode)
 }
-
-#' Let scripts that never attach the package multiply arrays on the device, as they do from R 4.3
-#' @param loaded Logical scalar: whether the package is being loaded, or unloaded.
-#' @noRd
-offer_product <- function(loaded) {
-  if (!is_mask_needed("%*%")) {
-    return()
-  }
-  if (loaded) {
-    assign("%*%", `%*%`, .AutoloadEnv)
-  } else if (exists("%*%", .AutoloadEnv, inherits = FALSE)) {
-    rm("%*%", envir = .AutoloadEnv)
-  }
-}

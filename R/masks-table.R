@@ -169,12 +169,13 @@ lent_masks <- function() {
 host_masks <- function() {
   read <- function(package, operands, depth = 0L) mask_row(package, operands, by_reading, depth)
   list(
-    # These turn away anything that is.vector() does.
+    # These turn away anything that is.vector() does, or call a function that will.
     rle = read("base", "x"),
     writeBin = read("base", "object"),
     embed = read("stats", "x"),
     toeplitz = read("stats", intersect(c("x", "r"), names(formals(stats::toeplitz)))),
     toeplitz2 = read("stats", "x"),
+    PP.test = read("stats", "x"),
     stack = read("utils", "x", 1L),
     dotchart = read("graphics", "x"),
     split.screen = read("graphics", "figs"),

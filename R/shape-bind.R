@@ -29,15 +29,29 @@ device_c <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 cbind.GPUArray <- function(..., deparse.level = 1) {
+  if (missing(deparse.level)) {
+    deparse.level <- level_in(parent.frame())
+  }
   bind(2L, labelled_parts(list(...), substitute(list(...)), deparse.level))
 }
 
 #' @export
 rbind.GPUArray <- function(..., deparse.level = 1) {
+  if (missing(deparse.level)) {
+    deparse.level <- level_in(parent.frame())
+  }
   bind(1L, labelled_parts(list(...), substitute(list(...)), deparse.level))
 }
 
 # nolint end
+
+#' Older versions of R do not pass `deparse.level` on to a method
+#' @param frame The frame that the method was called from.
+#' @return A number.
+#' @noRd
+level_in <- function(frame) {
+  if (identical(parent.env(frame), .BaseNamespaceEnv)) frame$deparse.level %||% 1 else 1
+}
 
 #' Name each vector as `cbind()` would name its column
 #' @param parts List.
@@ -51,7 +65,8 @@ labelled_parts <- function(parts, call, level) {
   for (i in seq_along(parts)) {
     shown <- level == 2 || (level == 1 && is.name(expressions[[i]]))
     if (shown && labels[i] == "" && length(dim(parts[[i]])) != 2L) {
-      labels[i] <- deparse(expressions[[i]], nlines = 1L, backtick = FALSE)
+      text <- deparse(expressions[[i]], nlines = 1L, backtick = FALSE)
+      labels[i] <- if (level == 2 && nchar(text) > 10L) paste0(strtrim(text, 10L), "...") else text
     }
   }
   stats::setNames(parts, labels)

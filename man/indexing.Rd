@@ -35,6 +35,7 @@ A GPUArray, except that \code{[[} gives a plain R value.
 character and matrix subscripts, \code{drop}, and vectors that grow. A subscript may be a GPUArray,
 and then stays on the device. Among writes to one element the last wins. Assignment widens lgl
 and i32 as R does, and makes an array complex if the values are; single precision stays single.
+To assign text, take \code{\link[=gpu_read]{gpu_read()}} of the array first.
 }
 \details{
 An update costs time in proportion to the elements written, not to the array, and leaves every

@@ -5,6 +5,7 @@
 \alias{\%*\%}
 \alias{\%o\%}
 \alias{IQR}
+\alias{PP.test}
 \alias{all.equal}
 \alias{apply}
 \alias{array}

@@ -5,6 +5,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${GPUARRAY_BUILD:-$root/build}
 
+# The R packages that the suite uses with the system's R.
+# shellcheck disable=SC2034
+test_packages=(testthat jsonlite knitr codetools Matrix MASS collapse data.table dplyr tidyr ggplot2
+  recipes)
+
 say() {
   echo "==> $*" >&2
 }

@@ -9,7 +9,15 @@ for (file in c(helpers, list.files("tools/benchmark", "[.]R$", full.names = TRUE
   source(file, chdir = TRUE)
 }
 source("tools/gates/load.R", chdir = TRUE)
-# The workloads stand for users' own scripts, and are kept in the style of those.
-lints <- lintr::lint_dir(".", exclusions = list("build", "tests/testthat/fixtures/workloads.R"))
+# These stand for users' own scripts, and are kept in the style of those.
+scripts <- file.path("tests/testthat/fixtures", c("workloads.R", "scripts.R"))
+lints <- lintr::lint_dir(".", exclusions = as.list(c("build", scripts)))
 print(lints)
-quit(status = length(lints) > 0)
+
+# R keeps the last of two definitions, and says nothing.
+code <- do.call(c, lapply(list.files("R", full.names = TRUE), parse))
+definitions <- Filter(function(step) is.call(step) && identical(step[[1]], quote(`<-`)), code)
+defined <- vapply(definitions, function(step) deparse1(step[[2]]), "")
+twice <- defined[duplicated(defined)]
+writeLines(sprintf("R/ defines %s twice", twice))
+quit(status = length(lints) + length(twice) > 0)

@@ -1,0 +1,81 @@
+# The examples in the installed R's help for base and stats: code that was not written for us.
+
+runner <- normalizePath(test_path("fixtures", "help_pages.R"))
+source(runner, local = TRUE)
+
+outcomes_of <- function(pages, mode) {
+  data <- list(runner = runner, pages = pages, wrapped = mode == "wrapped")
+  in_new_process(attach = mode != "plain", data = data, timeout = 900, {
+    source(runner, local = TRUE)
+    run_pages(pages, wrapped)
+  })
+}
+
+# These rightly show that a package is there.
+describes_the_process <- function(statement) {
+  questions <- c(
+    "search", "searchpaths", "library", "loadedNamespaces", ".packages", "methods", "conflicts",
+    "apropos", "getLoadedDLLs", "library.dynam", ".Last.value"
+  )
+  any(questions %in% all.names(statement))
+}
+
+# A line for each page with a statement whose outcome is not the plain one.
+differing_pages <- function(pages, plain, mode, agree) {
+  outcomes <- outcomes_of(pages, mode)
+  differing <- Map(pages, plain[names(pages)], outcomes, f = function(page, want, got) {
+    which(!mapply(agree, want, got) & !vapply(page, describes_the_process, NA))
+  })
+  differing <- Filter(length, differing)
+  # Clocks, addresses and temporary names differ between two plain runs too.
+  again <- outcomes_of(pages[names(differing)], "plain")
+  unlist(Map(names(differing), differing, f = function(page, at) {
+    first <- Find(function(i) identical(plain[[page]][[i]], again[[page]][[i]]), at)
+    if (!is.null(first)) paste(page, deparse1(pages[[page]][[first]]), outcomes[[page]][[first]]$error)
+  }))
+}
+
+# An array prints differently, and our errors have their own words.
+agree_but_for_form <- function(want, got) {
+  same_value <- is.null(got$error) && isTRUE(all.equal(want$value, got$value, tolerance = 1e-7))
+  setequal(want$warnings, got$warnings) && if (is.null(want$error)) same_value else !is.null(got$error)
+}
+
+differ_when_attached <- c(
+  "base/autoload" = "before R 4.3, `%*%` is offered in Autoloads",
+  "base/mode" = "`c` is a closure",
+  "base/Primitive" = "`c` is a closure",
+  "base/trace" = "tracing `pt` traces the mask, which stats does not call"
+)
+
+differ_when_wrapped <- c(
+  differ_when_attached,
+  "base/colSums" = "a logical NA made complex has no NA imaginary part, as from R 4.4",
+  "base/crossprod" = "the product of integer matrices is integer",
+  "base/delayedAssign" = "this test's wrapping evaluates the promise",
+  "base/qr" = "a Hilbert matrix magnifies rounding",
+  "base/sort" = "a partial sort is a whole one",
+  "stats/nls" = "rounding changes the number of iterations",
+  "stats/plot.profile" = "rounding changes the tolerance that was reached",
+  if (on_gpu()) c("base/svd" = "cuSOLVER's signs", "stats/prcomp" = "cuSOLVER's signs")
+)
+
+pages <- c(example_statements("base"), example_statements("stats"))
+plain <- outcomes_of(pages, "plain")
+
+test_that("the examples are there, and run", {
+  expect_gt(length(pages), 500)
+  errors <- unlist(lapply(unlist(plain, recursive = FALSE), `[[`, "error"))
+  expect_lt(length(errors), sum(lengths(pages)) / 100)
+})
+
+test_that("attaching the package changes no value, output or condition", {
+  skip_if(on_gpu(), "plain values meet no backend")
+  differing <- differing_pages(pages, plain, "attached", identical)
+  expect_identical(unname(differing[!names(differing) %in% names(differ_when_attached)]), character())
+})
+
+test_that("with every variable wrapped, each statement has the same value and conditions", {
+  differing <- differing_pages(pages, plain, "wrapped", agree_but_for_form)
+  expect_identical(unname(differing[!names(differing) %in% names(differ_when_wrapped)]), character())
+})
