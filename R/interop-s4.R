@@ -46,6 +46,9 @@ convert_for_s4 <- function(from) {
       frame[[name]] <- host_value(frame[[name]], generic)
     }
   }
+  if (generic == "coerce") {
+    leave_with(frame, methods::as(frame$from, definition@target[["to"]]))
+  }
   again <- forwarding_call(names(formals(definition)), frame)
   again[[1L]] <- generic_function(generic)
   leave_with(frame, eval(again, frame))
