@@ -5,9 +5,11 @@
 #' @param type String: `"error"` or `"warning"`.
 #' @noRd
 new_condition <- function(kind, message, type) {
+  # Code that was written for plain values may catch base R's class.
+  inherited <- if (startsWith(message, "subscript out of bounds")) "subscriptOutOfBoundsError"
   structure(
     list(message = message, call = NULL),
-    class = c(paste0("gpuarray_", c(kind, type)), type, "condition")
+    class = c(paste0("gpuarray_", c(kind, type)), inherited, type, "condition")
   )
 }
 
@@ -33,13 +35,17 @@ report_fallback <- function(message, is_error) {
   if (is_error) abort("fallback", message) else warn("fallback", message)
 }
 
-#' Give base R's own errors our classes
+#' Put our classes before those of base R's own errors
 #' @param kind String.
 #' @param expr An expression to evaluate.
 #' @noRd
 with_error_class <- function(kind, expr) {
   withCallingHandlers(expr, error = function(error) {
-    if (!inherits(error, "gpuarray_error")) abort(kind, conditionMessage(error))
+    if (!inherits(error, "gpuarray_error")) {
+      error["call"] <- list(NULL)
+      class(error) <- c(paste0("gpuarray_", c(kind, "error")), class(error))
+      stop(error)
+    }
   })
 }
 

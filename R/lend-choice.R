@@ -54,7 +54,8 @@ is_r_itself <- function(env) {
 # Nearly every function has one of these, and mostly for its bookkeeping.
 everyday_names <- c(
   "c", "[", "max", "min", "sum", "prod", "range", "any", "all", "which", "order", "identical",
-  "unlist", "as.vector", "split", "as.factor", "environment", "parent.env", "is.vector"
+  "unlist", "as.vector", "split", "as.factor", "environment", "parent.env", "is.vector", "mapply",
+  "Map"
 )
 
 # Those of base R's functions that pass arrays on, and name nothing else that we have.
@@ -82,14 +83,15 @@ reaches_device <- function(names, namespace, depth) {
   }
 }
 
+native_interfaces <- c(".C", ".Fortran", ".Call", ".External", ".External2", ".Internal")
+
 #' @param called Character vector: the functions that a closure calls.
 #' @param home Its enclosure.
 #' @return The names whose versions would do it harm.
 #' @noRd
 withheld_versions <- function(called, home) {
-  native <- c(".C", ".Fortran", ".Call", ".External", ".External2", ".Internal")
   coercions <- c("as.matrix", "as.array", "as.vector", "as.numeric", "as.double", "unlist")
   # A closure in place of `[` would make a loop over plain elements many times slower.
   is_hot <- any(c("for", "while", "repeat") %in% called) || isNamespace(home)
-  c(if (any(native %in% called)) c(coercions, "storage.mode<-"), if (is_hot) "[")
+  c(if (any(native_interfaces %in% called)) c(coercions, "storage.mode<-"), if (is_hot) "[")
 }

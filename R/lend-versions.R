@@ -31,16 +31,13 @@ scope_closure <- function(name, operands, version, depth = 0L) {
 #' @noRd
 scope_summary <- function(name) {
   original <- get(name, baseenv())
-  function(..., na.rm = FALSE) { # nolint: object_name_linter.
-    kind <- .Call(C_kind_of_parts, list(...))
-    if (kind == 2L && !is.GPUArray(..1)) {
-      return(summarise_several(name, list(...), na.rm))
-    }
-    if (kind == 3L) {
-      return(dispatch_from(original, parent.frame(), ..., na.rm = na.rm))
-    }
-    original(..., na.rm = na.rm)
-  }
+  calls <- alist(
+    original(..., na.rm = na.rm),
+    if (is.GPUArray(..1)) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
+    dispatch_from(original, parent.frame(), ..., na.rm = na.rm),
+    on_host(name, original, ..., na.rm = na.rm)
+  )
+  function(..., na.rm = FALSE) .External2(C_by_parts, calls) # nolint: object_name_linter.
 }
 
 # ---- Coercions that keep an array on the device ----

@@ -11,17 +11,17 @@ dispatch_from <- function(.fn, .frame, ...) {
   relay(...)
 }
 
-plain_c <- base::c
+# What c() does with plain values, an array, another class's object first, and an empty argument.
+combining_calls <- list(
+  as.call(list(base::c, quote(...))),
+  quote(c.GPUArray(...)),
+  quote(dispatch_from(base::c, parent.frame(), ...)),
+  quote(on_host("c", base::c, ...))
+)
 
 primitive_masks <- list(
   # Base R looks only at the first argument for a method, so c(0, x) would download `x`.
-  c = function(...) {
-    switch(.Call(C_kind_of_parts, list(...)),
-      plain_c(...),
-      c.GPUArray(...),
-      dispatch_from(plain_c, parent.frame(), ...)
-    )
-  },
+  c = function(...) .External2(C_by_parts, combining_calls),
 
   # R would keep the class of the old type.
   "storage.mode<-" = function(x, value) {

@@ -75,6 +75,16 @@ by_reading <- function(name, original) {
   function(...) call_on_host(name, original, arguments_of(...), parent.frame())
 }
 
+#' For a function that loops over its dots. Arrays inside lists are there to be used whole.
+#' @inheritParams by_lending
+#' @noRd
+by_reading_dots <- function(name, original) {
+  function(...) {
+    arguments <- lapply(arguments_of(...), host_value, name)
+    .Call(C_call_with, name, original, arguments, parent.frame())
+  }
+}
+
 #' For a function that gives its result an argument's attributes, whatever the result's type
 #' @inheritParams by_lending
 #' @noRd
@@ -94,10 +104,10 @@ device_masks <- function() {
   own <- function(package, operands, fn, ...) mask_row(package, operands, by_function(fn), ...)
   totals <- function(name) own("base", "x", margin_totals_of(name), shared = TRUE)
   # A branch that no element takes is not evaluated.
-  chooses_an_array <- quote(
-    is.logical(test) && length(test) > 1L && !is.object(test) &&
-      ((any(test, na.rm = TRUE) && is.object(yes) && inherits(yes, "GPUArray")) ||
-        (!all(test, na.rm = TRUE) && is.object(no) && inherits(no, "GPUArray")))
+  yes <- bquote(!missing(yes) && .(array_test(quote(yes))))
+  no <- bquote(!missing(no) && .(array_test(quote(no))))
+  chooses_an_array <- bquote(
+    switch(.Call(.gpuarray$C_branches_taken, test), FALSE, .(yes), .(no), .(yes) || .(no))
   )
   list(
     # Shape and selection
@@ -180,11 +190,13 @@ host_masks <- function() {
     dotchart = read("graphics", "x"),
     split.screen = read("graphics", "figs"),
 
-    # These take a slow path for any object, or index once for each group.
+    # These take a slow path for any object, or index once for each group or element.
     as.factor = read("base", "x"),
     split = read("base", c("x", "f"), 1L),
     tapply = read("base", c("X", "INDEX"), 1L),
     ave = read("stats", c("x", "...")),
+    mapply = mask_row("base", "...", by_reading_dots),
+    Map = mask_row("base", "...", by_reading_dots),
 
     # These keep an argument's attributes on another kind of value.
     "mode<-" = read("base", "x"),

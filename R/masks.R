@@ -67,6 +67,13 @@ is_mask_needed <- function(name) {
 # A mask hands its arguments to a method for this class, as they are: unevaluated or missing.
 masked_token <- structure(list(), class = "masked")
 
+#' @param symbol A name.
+#' @return A call that tests whether it is an array. Its first step settles the usual case.
+#' @noRd
+array_test <- function(symbol) {
+  bquote(is.object(.(symbol)) && inherits(.(symbol), "GPUArray"))
+}
+
 #' The test of whether a call needs the method for arrays
 #' @param row A row of `mask_table()`.
 #' @return A call.
@@ -77,7 +84,7 @@ mask_test <- function(row) {
     if (operand == "...") {
       return(bquote(.Call(.gpuarray$C_holds_array, list(...), .(row$depth + 1L))))
     }
-    found <- bquote(is.object(.(symbol)) && inherits(.(symbol), "GPUArray"))
+    found <- array_test(symbol)
     if (row$depth != 0L) {
       found <- bquote(.Call(.gpuarray$C_holds_array, .(symbol), .(row$depth)))
     }

@@ -170,7 +170,7 @@ are_out_of_range <- function(squares) {
 #' @return A GPUArray of the same rank.
 #' @noRd
 unit_along <- function(x, axes) {
-  largest <- gpu_max(abs(x), axes, keepdims = TRUE, na.rm = TRUE)
+  largest <- gpu_max(pmax(abs(x), 0, na.rm = TRUE), axes, keepdims = TRUE)
   ifelse(largest > 0 & largest < Inf, 2^floor(log2(largest) - 0.5), 1)
 }
 

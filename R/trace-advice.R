@@ -15,7 +15,7 @@ advice_by_call <- function(trace) {
     remedy(lapply(trace, `[`, rows), as.list(noted[match(call, noted$call), ]))
   })
   change <- lengths(remedies, use.names = FALSE) > 0L
-  advice <- rep("It runs on the device, and needs no change.", length(groups))
+  advice <- rep("It needs no change.", length(groups))
   advice[change] <- unlist(remedies, use.names = FALSE)
   calls <- list2DF(list(
     call = as.character(names(groups)), rows = lengths(groups, use.names = FALSE),
@@ -32,15 +32,16 @@ advice_by_call <- function(trace) {
 #' @return A string, or `NULL` if there is nothing to change.
 #' @noRd
 remedy <- function(rows, note) {
-  repeats <- length(rows$op) >= many_rows
-  reads <- sum(rows$route == "host_read")
-  if (repeats && isTRUE(note$elements <= few_elements)) {
+  is_small <- isTRUE(note$elements <= few_elements)
+  # A package's as.matrix(x) asks for a download, but the user did not.
+  reads <- sum(rows$route == "host_read" | (isTRUE(note$is_foreign) & rows$op == "gpu_read"))
+  if (is_small && length(rows$op) >= many_rows) {
     return(paste(
       "It works on a few elements at a time, where plain R is quicker. Work on whole arrays, or",
       "take gpu_read() of the array once, before the loop."
     ))
   }
-  if (reads > 0L) {
+  if (reads > 0L && !is_small) {
     return(read_remedy(reads, note$lendable))
   }
   failure <- intersect(rows$reason, names(failure_remedies))
@@ -61,8 +62,8 @@ remedy <- function(rows, note) {
 read_remedy <- function(reads, lendable) {
   if (isFALSE(is.na(lendable))) {
     return(paste0(
-      "It is a package's code, which downloads arrays for base R. Call gpu_function(", lendable,
-      ") instead, to keep what it can on the device."
+      "It is a package's code, which downloads arrays for base R. Try gpu_function(", lendable,
+      "), which keeps what it can on the device."
     ))
   }
   paste0(

@@ -16,6 +16,9 @@ number_user_call <- function() {
   frame <- user_frame(sys.parents(), sys.frames())
   call <- if (is.na(frame)) trace_state$innermost$code else as_written(frame)
   call <- without_values(call)
+  if (!is.na(frame) && "..." %in% all.names(call)) {
+    call <- sole_match(call, calling_code(frame)) %||% call
+  }
   trace_state$numbers <- trace_state$numbers %||% utils::hashtab()
   number <- utils::gethash(trace_state$numbers, call)
   if (is.null(number)) {
@@ -48,12 +51,12 @@ user_frame <- function(parents, frames) {
 }
 
 #' @param frame Whole number.
-#' @return Logical scalar: whether it is a call that gpuarray made from the user's scope.
+#' @return Logical scalar: whether it is a call that other code made from the user's scope, as
+#'   gpuarray does, and every model's function does of `model.frame()`.
 #' @noRd
 is_relay <- function(frame) {
-  call <- sys.call(frame)
-  identical(call[[1L]], quote(.fn)) || ".gpuarray" %in% all.names(call[[1L]]) ||
-    identical(call[[1L]], quote(number_user_call))
+  names <- all.names(sys.call(frame)[[1L]])
+  any(names %in% c(".fn", ".gpuarray", "number_user_call")) || any(startsWith(names, "model.frame"))
 }
 
 #' @param frame Whole number.
@@ -93,9 +96,42 @@ without_values <- function(code) {
   if (is.name(code) || is_constant) code else quote(...)
 }
 
+#' @param frame Whole number: a frame that the user's code called.
+#' @return That code.
+#' @noRd
+calling_code <- function(frame) {
+  parent <- sys.parents()[frame]
+  is_inside <- parent > trace_state$innermost$frame && !is.primitive(sys.function(parent))
+  if (is_inside) body(sys.function(parent)) else trace_state$innermost$code
+}
+
+#' R gives the methods of `sum()` and `[<-` values in place of what was written
+#' @param pattern A call, in which `...` stands for any argument.
+#' @param code Any object.
+#' @return The only call in `code` that has that form, or `NULL`.
+#' @noRd
+sole_match <- function(pattern, code) {
+  matches <- function(pattern, code) {
+    if (!is.call(pattern)) {
+      return(identical(pattern, quote(...)) || identical(pattern, code))
+    }
+    is.call(code) && length(code) == length(pattern) &&
+      all(unlist(Map(matches, as.list(pattern), as.list(code))))
+  }
+  search <- function(code) {
+    if (is.call(code)) {
+      inner <- lapply(as.list(code), search)
+      base::c(if (matches(pattern, code)) list(code), unlist(inner, recursive = FALSE))
+    }
+  }
+  found <- unique(search(code))
+  if (length(found) == 1L) without_values(found[[1L]])
+}
+
 #' @param numbers,elements Numeric vectors: those of each row of a trace.
 #' @return A data frame with a row for each distinct `number`: its `call` as text, the most
-#'   `elements` of any of its operations, and a `lendable` function's name or NA.
+#'   `elements` of any of its operations, whether it `is_foreign`, which is to say another
+#'   package's function, and a `lendable` function's name or NA.
 #' @noRd
 noted_calls <- function(numbers, elements) {
   distinct <- sort(unique(numbers))
@@ -104,14 +140,19 @@ noted_calls <- function(numbers, elements) {
     line <- gsub("\\s+", " ", deparse1(note$call))
     if (nchar(line) > 80L) paste(strtrim(line, 76L), "...") else line
   }
+  is_foreign <- function(note) {
+    !is.null(note$fn) && isNamespace(environment(note$fn)) && can_borrow(note$fn)
+  }
   lendable <- function(note) {
-    would_gain <- !is.null(note$fn) && isNamespace(environment(note$fn)) && wants_loan(note$fn)
+    would_gain <- is_foreign(note) && wants_loan(note$fn) &&
+      !any(native_interfaces %in% all.names(body(note$fn)))
     if (would_gain) deparse1(note$call[[1L]]) else NA_character_
   }
   list2DF(list(
     number = distinct,
     call = vapply(noted, text, ""),
     elements = vapply(split(elements, numbers), max, 0, USE.NAMES = FALSE),
+    is_foreign = vapply(noted, is_foreign, NA),
     lendable = vapply(noted, lendable, "")
   ))
 }

@@ -14,8 +14,9 @@
 #'   * `op`, `route`, `reason`, `bytes_to_device` and `bytes_to_host`.
 #'   * `seconds`, which counts no time twice. For a `host_read` it is the download alone, and not
 #'     what base R went on to do.
-#'   * `call`: the innermost call in your own code that was running. `...` stands for an argument
-#'     that R passed as a value.
+#'   * `call`: the innermost call in your own code that was running. R does not tell a method
+#'     how the arguments of `sum()` and a few others were written, so `...` stands for them if the
+#'     code has several such calls.
 #'   * `pass`: the number of the pass over the data that did the work. Each row has its own.
 #'
 #'   `summary()` gives a data frame of totals by route and reason. Its attribute `"calls"`, which is

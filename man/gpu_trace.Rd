@@ -29,8 +29,9 @@ A data frame with a row for each operation. The value of \code{expr} is its attr
 \item \code{op}, \code{route}, \code{reason}, \code{bytes_to_device} and \code{bytes_to_host}.
 \item \code{seconds}, which counts no time twice. For a \code{host_read} it is the download alone, and not
 what base R went on to do.
-\item \code{call}: the innermost call in your own code that was running. \code{...} stands for an argument
-that R passed as a value.
+\item \code{call}: the innermost call in your own code that was running. R does not tell a method
+how the arguments of \code{sum()} and a few others were written, so \code{...} stands for them if the
+code has several such calls.
 \item \code{pass}: the number of the pass over the data that did the work. Each row has its own.
 }
 

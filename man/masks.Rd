@@ -5,6 +5,7 @@
 \alias{\%*\%}
 \alias{\%o\%}
 \alias{IQR}
+\alias{Map}
 \alias{PP.test}
 \alias{all.equal}
 \alias{apply}
@@ -56,6 +57,7 @@
 \alias{lchoose}
 \alias{mad}
 \alias{mahalanobis}
+\alias{mapply}
 \alias{matrix}
 \alias{max.col}
 \alias{mode<-}

@@ -21,7 +21,8 @@ static ga_status extract_task(ga_job *job, void *argument) {
 static ga_status check_values(ga_indexing *request, const ga_selected *selected) {
   const long long given = request->operands[1].length;
   const long long wanted = selected->count;
-  if (given > 1 && selected->has_na) {
+  // Past two subscripts, base R looks at the lengths first.
+  if (given > 1 && selected->has_na && (request->subscripts.count <= 2 || wanted % given == 0)) {
     return ga_fail(GA_BAD_SUBSCRIPT,
                    "NAs are not allowed in subscripted assignments of more than one value");
   }

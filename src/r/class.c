@@ -163,13 +163,44 @@ SEXP ga_call_holds_array(SEXP x, SEXP depth) {
   return Rf_ScalarLogical(holds_array(x, Rf_asInteger(depth)));
 }
 
-// For functions that dispatch on the first of their dots: 1 if nothing dispatches, 2 if an array is
-// among them, and 3 if the first has another class.
-SEXP ga_call_kind_of_parts(SEXP parts) {
-  if (XLENGTH(parts) > 0 && ga_r_is_foreign(VECTOR_ELT(parts, 0))) {
-    return Rf_ScalarInteger(3);
+// For functions that dispatch on the first of their dots. It evaluates one of four calls: for when
+// nothing dispatches, an array is among them, the first has another class, and one is empty.
+SEXP ga_external_by_parts(SEXP call, SEXP op, SEXP arguments, SEXP frame) {
+  (void)call;
+  (void)op;
+  enum { PLAIN, ARRAYS, FOREIGN, EMPTY } kind = PLAIN;
+  SEXP dots = PROTECT(Rf_findVarInFrame(frame, R_DotsSymbol));
+  SEXP cell = TYPEOF(dots) == DOTSXP ? dots : R_NilValue;
+  for (; kind == PLAIN && cell != R_NilValue; cell = CDR(cell)) {
+    if (CAR(cell) == R_MissingArg) {
+      kind = EMPTY;
+      break;
+    }
+    SEXP part = Rf_eval(CAR(cell), frame);
+    if (ga_r_has_class(part)) {
+      kind = ARRAYS;
+    } else if (cell == dots && ga_r_is_foreign(part)) {
+      kind = FOREIGN;
+    }
   }
-  return Rf_ScalarInteger(holds_array(parts, 1) ? 2 : 1);
+  UNPROTECT(1);
+  return Rf_eval(VECTOR_ELT(CADR(arguments), kind), frame);
+}
+
+// Which branches of ifelse() a plain test of several elements takes: 1 for none, 2 for `yes`, 3 for
+// `no` and 4 for both.
+SEXP ga_call_branches_taken(SEXP test) {
+  bool yes = false;
+  bool no = false;
+  if (TYPEOF(test) == LGLSXP && !Rf_isObject(test) && XLENGTH(test) > 1) {
+    const int *values = LOGICAL_RO(test);
+    const R_xlen_t count = XLENGTH(test);
+    for (R_xlen_t i = 0; i < count && !(yes && no); i++) {
+      yes = yes || (values[i] != 0 && values[i] != NA_LOGICAL);
+      no = no || values[i] == 0;
+    }
+  }
+  return Rf_ScalarInteger(1 + yes + 2 * no);
 }
 
 // Host data that took our class from an argument gets the rest of it, and its route, put right.

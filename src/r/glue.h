@@ -213,10 +213,10 @@ SEXP ga_r_summary(ga_reducing *request);
   X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
-  X(reduce_to_float, 4) X(holds_array, 2) X(kind_of_parts, 1) X(mark_host_read, 1)                 \
+  X(reduce_to_float, 4) X(holds_array, 2) X(branches_taken, 1) X(mark_host_read, 1)                \
   X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \
   X(read_small, 4) X(small_result, 4) X(comoment, 3) X(element, 2) X(operand_lengths, 1)           \
-  X(new_handle, 1)    X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)      \
+  X(new_handle, 1) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)         \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
   X(forest_serial, 1) X(frame_outline, 1) X(dlpack_import, 2) X(dlpack_export, 1)                  \
@@ -237,6 +237,7 @@ SEXP ga_r_summary(ga_reducing *request);
 GA_ENTRY_POINTS(GA_DECLARE_ENTRY)
 
 // For .External2(), which gives them the caller's frame.
+SEXP ga_external_by_parts(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 SEXP ga_external_dots(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 SEXP ga_external_resume(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 

@@ -59,25 +59,71 @@ outcome <- function(fn, arguments) {
   list(value = value, failed = inherits(value, "error"), warnings = warnings)
 }
 
-# NULL, or how `fn` on `arrays` departs from `fn` on `plain`, or from the device.
-departure <- function(fn, plain, arrays, ..., warnings = TRUE, on_host = FALSE) {
-  want <- outcome(fn, plain)
-  force(arrays)
-  trace <- gpu_trace(outcome(fn, arrays))
-  got <- attr(trace, "value")
-  if (want$failed || got$failed) {
-    agree <- want$failed && inherits(got$value, "gpuarray_error")
-    return(if (!agree) paste("base R:", toString(head(want$value, 1)), "| ours:", got$value[1]))
+# Our message begins with base R's words, but for these. Each of them has one class of ours.
+reworded <- c(
+  "^attempt to select|^invalid subscript type 'list'" = "gpuarray_subscript",
+  "^dims \\[product|^more elements supplied" = "gpuarray_shape",
+  "^integer overflow in 'cumsum'" = "gpuarray_overflow",
+  "^NaNs produced in function" = "gpuarray_nan"
+)
+
+is_same_condition <- function(got, want) {
+  words <- function(condition) trimws(gsub(" ?[(][^()]*[)]", "", conditionMessage(condition)))
+  kind <- reworded[vapply(names(reworded), grepl, NA, conditionMessage(want))]
+  has_classes <- all(setdiff(class(want), c("simpleError", "simpleWarning")) %in% class(got))
+  has_classes && (startsWith(words(got), words(want)) || inherits(got, kind))
+}
+
+# NULL, or how the conditions of two outcomes differ: in order, class or words. A warning that is
+# repeated counts once, since a loop over elements may be the oracle.
+condition_difference <- function(got, want, warnings) {
+  raised <- function(outcome) {
+    all <- if (outcome$failed) list(outcome$value) else if (warnings) outcome$warnings
+    all[!duplicated(lapply(all, conditionMessage))]
   }
-  read <- trace$route == "host_read"
-  if (on_host != any(read) || !all(read | startsWith(trace$route, place()))) {
-    return(paste("routes", toString(unique(trace$route))))
+  ours <- raised(got)
+  theirs <- raised(want)
+  if (length(ours) != length(theirs) || !all(unlist(Map(is_same_condition, ours, theirs)))) {
+    paste("base R:", toString(theirs), "| ours:", toString(ours))
   }
-  classed <- on_host || all(vapply(got$warnings, inherits, NA, "gpuarray_warning"))
-  if (warnings && (!classed || (length(got$warnings) > 0) != (length(want$warnings) > 0))) {
-    return(paste("warnings", toString(got$warnings), "| base R:", toString(want$warnings)))
+}
+
+# NULL, or how an outcome departs from base R's.
+outcome_difference <- function(got, want, ..., warnings, on_host) {
+  problem <- condition_difference(got, want, warnings)
+  if (!is.null(problem)) {
+    return(problem)
+  }
+  if (got$failed) {
+    return(if (!inherits(got$value, "gpuarray_error")) "the error has no class of ours")
+  }
+  if (warnings && !on_host && !all(vapply(got$warnings, inherits, NA, "gpuarray_warning"))) {
+    return("a warning has no class of ours")
   }
   difference(gpu_read(got$value), want$value, ...)
+}
+
+# On the CPU, base R itself answers for small arrays. This makes the device versions do so.
+with_device_versions <- function(expr) {
+  small <- gpuarray:::small_arrays
+  most <- small$most
+  on.exit(small$most <- most)
+  small$most <- 0L
+  expr
+}
+
+# NULL, or how `fn` on `arrays` departs from `fn` on `plain`, or from the device. The CPU backend
+# has short cuts for small arrays that no trace watches, so there it runs both ways.
+departure <- function(fn, plain, arrays, ..., warnings = TRUE, on_host = FALSE) {
+  want <- outcome(fn, plain)
+  compare <- function(got) outcome_difference(got, want, ..., warnings = warnings, on_host = on_host)
+  force(arrays)
+  trace <- gpu_trace(with_device_versions(outcome(fn, arrays)))
+  read <- trace$route == "host_read"
+  if (!want$failed && (on_host != any(read) || !all(read | startsWith(trace$route, place())))) {
+    return(paste("routes", toString(unique(trace$route))))
+  }
+  c(compare(attr(trace, "value")), if (!on_gpu()) compare(outcome(fn, arrays)))[1]
 }
 
 # `fn` gives base R's value, attributes, warnings or error when the arguments numbered in `resident`

@@ -1,46 +1,149 @@
-masks <- Filter(function(name) {
-  exists(name, baseenv(), inherits = FALSE) || exists(name, asNamespace("stats"), inherits = FALSE)
-}, getNamespaceExports("gpuarray"))
-masks <- masks[!startsWith(masks, ".__")]
+masks <- Filter(is_mask_needed, masked_names())
 
-test_that("on plain objects each mask is the original, and runs nothing of ours", {
+# Calls of each mask, with few and many arguments, that fail as well as succeed.
+plain_calls <- function(name) {
+  general <- alist(
+    f(), f(m), f(s), f(p), f(k), f(trees), f("a"), f(NULL), f(m, 2), f(m, m), f(s, s), f(s, k),
+    f(p, 2), f(p, k), f(p, 2, 3), f(k, 3, 0.5), f(k, 5, 4, 3), f(m, 2, k), f(unknown = m),
+    f(m > 0), f(m > 0, 1, m), f(p, k, sum), f(m, 2, "twice"), f(list(a = k, b = p))
+  )
+  special <- alist(
+    matrix(1:6, , 2), qlogis(0.2, , 2), c(1, ), c(quote(a), PACKAGE = 1), # nolint: missing_argument_linter.
+    matrix(nrow = 2, ncol = 1), array(dim = 2:1), outer(letters[1:2], 1:2, "paste"),
+    sweep(m, 2, 1:3, "twice"), apply(m, 2, range, simplify = FALSE), diag(nrow = 2),
+    ifelse(c(TRUE, NA), "y", stop("not to be evaluated")), pmax("a", "b", na.rm = TRUE),
+    order(c("b", "a"), decreasing = TRUE), var(k, c(2, NA, 1), na.rm = TRUE), norm(m, "2"),
+    cor(trees, method = "kendall"), dist(m, "manhattan"), pnorm(q = 1, sd = 2), solve(qr(s)),
+    c(a = 1, list(2), recursive = TRUE), c(factor("a"), factor("b")), dnbinom(k, 2, mu = 3),
+    dgamma(p, 2, scale = 3), pt(p, 3, ncp = 1), mahalanobis(m, k, s), writeBin(p, raw()),
+    `mode<-`(k, "double"), `storage.mode<-`(m, "integer"), split.screen(k[1:2]),
+    PP.test(cumsum(sin(1:30))), ts(p, start = 2000), ave(p, c(1, 1, 2), FUN = max),
+    mapply("twice", k, p), Map(twice, v = c(a = 1), 2)
+  )
+  c(
+    lapply(general, `[[<-`, 1, as.name(name)),
+    Filter(function(call) identical(call[[1]], as.name(name)), special)
+  )
+}
+
+test_that("each mask has its original's arguments", {
+  for (name in masks) {
+    original <- args(original_of(name)) %||% function(x, y) NULL
+    # The primitive c() finds its own options among the dots.
+    want <- if (name == "c") as.pairlist(alist(... = )) else formals(original)
+    expect_identical(formals(get(name, globalenv())), want, label = name)
+  }
+})
+
+test_that("on plain values each mask has its original's value and conditions", {
   set.seed(37)
   m <- matrix(rnorm(12), 4, dimnames = list(NULL, c("a", "b", "c")))
-  s <- base::crossprod(m)
-  twice <- function(v, ...) 2 * v
-  calls <- alist(
-    matrix(), matrix(1:6, , 2), matrix(nrow = 2, ncol = 1), matrix(list(1, "a")), array(dim = 2:1),
-    outer(1:2, 1:3), outer(letters[1:2], 1:2, "paste"), 1:2 %o% 3, sweep(m, 2, 1:3, "twice"),
-    apply(m, 1, "twice"), apply(m, 2, range, simplify = FALSE), ifelse(c(TRUE, NA), "y", stop()),
-    ifelse(m, 1, 2), pmin(m, 0), pmax("a", "b", na.rm = TRUE), which.min(m), which.max(m),
-    max.col(m, "last"), tabulate(factor(c(2, 9))), order(), order(c("b", "a"), decreasing = TRUE),
-    var(trees), var(1:3, c(2, NA, 1), na.rm = TRUE), sd(m), cov(m), cor(trees, method = "kendall"),
-    dist(m, "manhattan"), plogis(m), qlogis(0.2, , 2), pnorm(q = 1, sd = 2), qnorm(0.1), dnorm(m),
-    backsolve(s, 1:3), forwardsolve(s, 1:3, 2), qr.solve(m, 1:4), qr.solve(s), svd(m, nu = 1),
-    eigen(s), all.equal(list(1), list(2)), chol2inv(s), colMeans(trees), colSums(m), diag(2),
-    diag(s), diag(nrow = 2), diag(3, 2), drop(m[1, , drop = FALSE]), norm(m), norm(m, "2"),
-    rowMeans(m), rowSums(m, TRUE), solve(s), solve(s, 1:3), solve(qr(s)), which(m > 0, TRUE),
-    c(), c(a = 1, list(2), recursive = TRUE), c(factor("a"), factor("b")), rank(c(2, 2, NA)),
-    crossprod(m), tcrossprod(m, m), m %*% s, fft(m, TRUE), mvfft(m)
+  data <- list(
+    m = m, s = base::crossprod(m), p = c(0.2, 0.7, 0.4), k = 3:1, trees = datasets::trees,
+    twice = function(v, ...) 2 * v
   )
-  called <- vapply(calls, function(call) as.character(call[[1]]), "")
-  expect_identical(setdiff(masks, called), character())
-  for (call in calls) {
-    data <- list(m = m, s = s, twice = twice, trees = datasets::trees)
-    trace <- gpu_trace(eval(call, data, globalenv()))
-    expect_identical(attr(trace, "value"), eval(call, data, asNamespace("stats")),
-      label = deparse1(call)
+  on.exit(graphics.off())
+  old <- options(device = function(...) pdf(NULL))
+  on.exit(options(old), add = TRUE)
+  originals <- list2env(lapply(setNames(nm = masks), original_of), parent = globalenv())
+  seen <- function(call, scope) {
+    set.seed(1)
+    graphics.off()
+    result <- outcome(function() withVisible(eval(call, data, scope)), list())
+    conditions <- c(result$warnings, if (result$failed) list(result$value))
+    list(
+      value = if (!result$failed) result$value, messages = lapply(conditions, conditionMessage),
+      classes = lapply(conditions, class), seed = .Random.seed,
+      # A primitive's conditions show the call of it in the mask.
+      calls = if (!is.primitive(originals[[as.character(call[[1]])]])) {
+        lapply(conditions, function(condition) deparse(conditionCall(condition)))
+      }
     )
+  }
+  for (name in masks) {
+    calls <- plain_calls(name)
+    if (name %in% c("%*%", "storage.mode<-")) {
+      # R has other words for a primitive that is given too few arguments, or too many.
+      calls <- calls[lengths(calls) == 3]
+    }
+    want <- lapply(calls, seen, originals)
+    trace <- gpu_trace(lapply(calls, seen, globalenv()))
+    same <- mapply(identical, attr(trace, "value"), want)
+    expect(all(same), paste("these differ:", toString(calls[!same])))
+    expect(any(lengths(lapply(want, `[[`, "value")) > 0), paste("no call of", name, "succeeds"))
     expect_identical(nrow(trace), 0L)
   }
 })
 
-test_that("an error in a mask's argument keeps its class", {
+test_that("a mask evaluates an argument once, and an error there keeps its class", {
   fail <- function() stop(errorCondition("its own words", class = "mine"))
-  for (name in setdiff(masks, c("%*%", "apply"))) {
-    expect_error(do.call(name, alist(fail())), "^its own words$", class = "mine")
+  pdf(NULL)
+  for (name in masks) {
+    first <- intersect(names(formals(name)), mask_rows[[name]]$operands %||% c("x", "..."))[1]
+    tag <- if (first != "...") first
+    call <- function(argument) as.call(c(as.name(name), setNames(list(argument), tag)))
+    expect_error(eval(call(quote(fail()))), "^its own words$", class = "mine")
+    times <- 0
+    count <- function() (times <<- times + 1)
+    outcome(function() eval(call(quote(count()))), list())
+    expect_identical(times, 1, label = name)
   }
+  graphics.off()
   expect_error(solve(diag(2), fail()), "^its own words$", class = "mine")
+})
+
+test_that("code that inspects a function or its arguments is not misled by a mask", {
+  skip_if_not_installed("MASS")
+  calls <- alist(
+    MASS::fitdistr(c(1, 2, 4, 5), dnorm, list(mean = 2, sd = 1))$estimate,
+    Vectorize(dnorm, "mean")(0, 1:3),
+    (function(a, b) solve(a, b))(diag(2)),
+    (function(x, nrow, ncol) diag(x, nrow, ncol))(2),
+    (function(n, prob, mu) dnbinom(n, 2, prob, mu))(1, mu = 3),
+    (function() {
+      c.mine <- function(...) "the local method" # nolint: object_name_linter.
+      solve.mine <- function(a, b, ...) "another" # nolint: object_name_linter.
+      mine <- structure(1, class = "mine")
+      list(c(mine, 2), solve(mine))
+    })(),
+    (function(data) dist(data))(diag(2)),
+    unserialize(serialize(pnorm, NULL))(1),
+    integrate(dnorm, -1, 1)$value,
+    nls(y ~ a * pnorm(x), list(x = 1:4, y = c(2, 2, 2.1, 2)), list(a = 1))$m$getPars()
+  )
+  for (call in calls) {
+    got <- suppressWarnings(eval(call, globalenv()))
+    expect_identical(got, suppressWarnings(eval(call, asNamespace("stats"))), label = deparse1(call))
+  }
+})
+
+test_that("a name that an earlier package gave another meaning keeps it", {
+  seen <- in_new_process(attach = FALSE, {
+    attach(list(var = function(...) "theirs", sd = 3), name = "package:earlier", warn.conflicts = FALSE)
+    library(gpuarray)
+    x <- gpu_array(diag(2))
+    list(var(1:3), var(x), class(gpuarray::var(x))[1], sd(c(1, 3, 5)))
+  })
+  expect_identical(seen, list("theirs", "theirs", "GPUArray", 2))
+})
+
+test_that("Matrix and gpuarray can each be unloaded, and loaded again", {
+  skip_if_not_installed("Matrix")
+  seen <- in_new_process({
+    use <- function() {
+      sparse <- Matrix::Diagonal(x = gpu_array(c(2, 4)))
+      c(as.vector(solve(sparse, gpu_array(c(2, 4)))), as.vector(Matrix::rowSums(gpu_array(diag(2)))))
+    }
+    first <- use()
+    unloadNamespace("Matrix")
+    without_matrix <- c(norm(diag(2)), norm(gpu_array(diag(2))))
+    second <- use()
+    unloadNamespace("gpuarray")
+    without_ours <- c(Matrix::norm(Matrix::Diagonal(x = 1)), diag(1) %*% 1)
+    library(gpuarray)
+    c(first, without_matrix, second, without_ours, use())
+  })
+  expect_identical(seen, rep(1, 16))
 })
 
 test_that("Matrix's methods and ours both work, whichever is attached first", {
@@ -78,11 +181,16 @@ test_that("the manual's table lists every mask, and each function in it stays on
   page <- test_path("..", "..", "docs", "base-r.md")
   skip_if_not(file.exists(page), "the manual is not in a built package")
   lines <- readLines(page)
-  section <- lines[seq(grep("^## What runs", lines), grep("^## Differences", lines))]
-  cells <- vapply(strsplit(grep("^[|] ", section, value = TRUE), " | ", fixed = TRUE), `[`, "", 2)
-  listed <- gsub("`", "", unlist(regmatches(cells, gregexpr("`[^`]+`", cells))))
+  listed_under <- function(heading) {
+    section <- lines[cumsum(startsWith(lines, "## ")) == match(heading, grep("^## ", lines, value = TRUE))]
+    cells <- vapply(strsplit(grep("^[|] ", section, value = TRUE), " | ", fixed = TRUE), `[`, "", 2)
+    gsub("`", "", unlist(regmatches(cells, gregexpr("`[^`]+`", cells))))
+  }
+  listed <- listed_under("## What runs on the device")
   groups <- c("Ops", "Math", "Complex", "Summary")
-  expect_identical(setdiff(c(masks, groups), listed), character())
+  families <- listed_under("## What is left to base R")
+  left <- c(families, outer(c("d", "p", "q"), families, paste0))
+  expect_identical(setdiff(c(masks, groups), c(listed, left)), character())
 
   # Those that need more than one positive definite matrix.
   special <- alist(
@@ -93,7 +201,8 @@ test_that("the manual's table lists every mask, and each function in it stays on
     which = which(x > 1), all.equal = all.equal(x, x), rowsum = rowsum(x, 1:3), c = c(x, x),
     apply = apply(x, 1, sum), backsolve = backsolve(x, x), forwardsolve = forwardsolve(x, x),
     matrix = matrix(x, 9, 2), array = array(x, 18), any = any(x > 1), all = all(x > 1),
-    rep_len = rep_len(x, 4), rep.int = rep.int(x, 2), as.matrix = as.matrix(dist(x))
+    rep_len = rep_len(x, 4), rep.int = rep.int(x, 2), as.matrix = as.matrix(dist(x)),
+    mahalanobis = mahalanobis(x, 1:3, x), "storage.mode<-" = `storage.mode<-`(x, "integer")
   )
   operators <- c(getGroupMembers("Arith"), getGroupMembers("Compare"), "&", "|")
   functions <- c(getGroupMembers("Math"), getGroupMembers("Math2"), getGroupMembers("Complex"), "!")
@@ -107,7 +216,8 @@ test_that("the manual's table lists every mask, and each function in it stays on
   }))
   x <- g(base::crossprod(matrix(c(2, 0, 1, 0, 3, 0, 1, 1, 5), 3)))
   for (call in calls) {
-    routes <- suppressWarnings(gpu_trace(eval(call, list(x = x), globalenv()))$route)
+    trace <- gpu_trace(with_device_versions(suppressWarnings(eval(call, list(x = x), globalenv()))))
+    routes <- trace$route
     worked <- any(!endsWith(routes, "_read")) && all(startsWith(routes, place()))
     expect(worked, paste(deparse1(call), "had the routes", toString(routes)))
   }
@@ -140,8 +250,9 @@ test_that("the device versions take arrays in any state, and under strict_index"
   for (call in calls) {
     want <- eval(call, list(x = plain))
     for (state in names(states)) {
-      got <- gpu_read(eval(call, list(x = states[[state]]())))
-      expect_equal(got, want, label = paste(deparse1(call), state))
+      answer <- function() gpu_read(eval(call, list(x = states[[state]]())))
+      expect_equal(answer(), want, label = paste(deparse1(call), state))
+      expect_equal(with_device_versions(answer()), want, label = paste(deparse1(call), state))
     }
     expect_error(eval(call, list(x = freed)), class = "gpuarray_freed")
   }

@@ -71,13 +71,16 @@ test_that("a long operation can be interrupted, and leaves nothing behind", {
       c(attr(trace, "value"), trace$op)
     }
     x <- gpu_rand(c(7000, 7000))
+    points <- gpu_rand(c(3000, 300))
     before <- gpu_memory()$in_use
     list(
       math = interrupted(gamma(x)), product = interrupted(x %*% x),
+      distances = interrupted(dist(points, "minkowski", p = 3)),
       leaked = gpu_memory()$in_use - before, usable = sum(x >= 0)
     )
   })
-  expect_identical(
-    seen, list(math = "interrupted", product = "interrupted", leaked = 0, usable = 49000000L)
-  )
+  expect_identical(seen, list(
+    math = "interrupted", product = "interrupted", distances = "interrupted", leaked = 0,
+    usable = 49000000L
+  ))
 })

@@ -52,40 +52,6 @@ test_that("the fallback option covers host reads, but not reads that were asked 
   expect_type(serialize(x, NULL), "raw")
 })
 
-test_that("a trace has a row for each operation, with the bytes that moved", {
-  plain <- matrix(1:100 / 2, 10)
-  trace <- gpu_trace({
-    x <- g(plain)
-    gpu_read(exp(x) + plain[, 1])
-  })
-  expect_named(trace, c("op", "route", "reason", "bytes_to_device", "bytes_to_host", "seconds"))
-  expect_identical(trace$op, c("gpu_array", "exp", "+", "gpu_read"))
-  expect_identical(trace$route, paste0(place(), c("_array", "_math", "_arith", "_read")))
-  expect_identical(trace$bytes_to_device, c(800, 0, 80, 0) * on_gpu())
-  expect_identical(trace$bytes_to_host, c(0, 0, 0, 800) * on_gpu())
-  expect_identical(is.na(trace$reason), rep(on_gpu(), 4))
-  expect_true(all(trace$seconds > 0))
-  expect_equal(attr(trace, "value"), exp(plain) + plain[, 1])
-})
-
-test_that("traces nest, survive errors, summarise and plot", {
-  x <- g(1:3)
-  expect_error(gpu_trace(stop(sum(x))), "6")
-  outer <- gpu_trace({
-    inner <- gpu_trace(x + x + x)
-    sum(x)
-  })
-  expect_identical(inner$op, c("+", "+"))
-  expect_identical(outer$op, c("+", "+", "sum"))
-  totals <- summary(outer)
-  expect_identical(totals$calls[order(totals$route)], c(2L, 1L))
-  expect_equal(sum(totals$seconds), sum(outer$seconds))
-  expect_identical(nrow(summary(gpu_trace(NULL))), 0L)
-  pdf(NULL)
-  on.exit(dev.off())
-  expect_identical(plot(outer, main = "title"), outer)
-})
-
 test_that("options are set one by one, checked, and restored", {
   local_gpu_options(strict_index = TRUE)
   before <- gpu_options()
