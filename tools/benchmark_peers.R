@@ -1,7 +1,7 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
-#   Rscript tools/benchmark_peers.R [--backend=cpu|cuda] [--cases=all|operations|workloads]
-#     [--runs=15] [--scale=1]
+#   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
+#     [--cases=all|operations|ordinary|workloads] [--runs=15] [--scale=1]
 #
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
@@ -13,18 +13,17 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 }
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1"))
-cases <- match.arg(flags$cases, c("all", "operations", "workloads"))
+cases <- match.arg(flags$cases, c("all", "operations", "ordinary", "workloads"))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
 on_cpu <- start_benchmark(flags$backend)
 
-if (cases != "workloads" && on_cpu) {
+if (cases %in% c("all", "operations") && on_cpu) {
   report("CPU backend, 2 threads; the peer is base R", rbind(
     cpu_arrays(runs, scale), cpu_products(runs, scale), cpu_updates(runs, scale),
     small_operations(runs, ceiling(2e4 * scale), target = 8, waiting = TRUE), temporaries(scale)
   ))
-  report("Masks on plain values; the peer is the original", mask_costs(runs, ceiling(5000 * scale)))
-} else if (cases != "workloads") {
+} else if (cases %in% c("all", "operations")) {
   elements <- 1000 * ceiling(2e5 * scale)
   order <- ceiling(8192 * sqrt(scale))
   batch <- if (simulating()) 1 else 10
@@ -34,11 +33,26 @@ if (cases != "workloads" && on_cpu) {
     small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE)
   ))
 }
-if (cases != "operations") {
-  scripts <- file.path(dirname(script), "..", "tests", "testthat", "fixtures", "workloads.R")
+if (cases %in% c("all", "ordinary") && on_cpu) {
+  batch <- ceiling(20000 * scale)
+  report("Masks on plain values; the peer is the original", mask_costs(runs, batch))
+  report("16 elements; the peer is an empty S3 method", small_operators(runs, batch))
+  report("Statistics of 60 rows; the peer is base R", small_statistics(runs, batch))
+  report("Functions that are left to base R", left_to_base(runs, scale))
+  report("R's own code, lent; the peer is base R", lent_functions(runs, scale))
+}
+if (cases %in% c("all", "workloads")) {
+  fixtures <- file.path(dirname(script), "..", "tests", "testthat", "fixtures")
   size <- if (on_cpu) scale else 10 * scale
-  report(paste0("Scripts at scale ", size, "; the peer is base R"), workload_rows(
-    scripts, min(runs, 5), size,
-    least = if (on_cpu) 0.9 else NA, mean_target = if (on_cpu) 2 else 30
+  report(paste0("Whole-array scripts at scale ", size, "; the peer is base R"), workload_rows(
+    file.path(fixtures, "workloads.R"), min(runs, 5), size,
+    least = function(name) if (on_cpu) 0.9 else NA, mean_target = if (on_cpu) 2 else 30
   ))
+  # Most of their time is the host's, whichever the backend.
+  if (on_cpu) {
+    report(paste0("Mixed scripts at scale ", size, "; the peer is base R"), workload_rows(
+      file.path(fixtures, "scripts.R"), min(runs, 5), size,
+      least = function(name) if (name %in% c("gibbs", "rolling")) 0.25 else 0.85, mean_target = NA
+    ))
+  }
 }

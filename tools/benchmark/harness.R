@@ -65,6 +65,12 @@ start_benchmark <- function(backend) {
   backend == "cpu"
 }
 
+#' The peer must not pay for the masks
+#' @return An environment from which base R's own functions are found first.
+unmasked <- function() {
+  asNamespace("stats")
+}
+
 #' Seconds for one call, from a batch that ends when the device has finished
 #' @param fn A function of no arguments.
 #' @param batch Whole number.
