@@ -35,17 +35,13 @@ report_fallback <- function(message, is_error) {
   if (is_error) abort("fallback", message) else warn("fallback", message)
 }
 
-#' Put our classes before those of base R's own errors
+#' Give base R's own errors our classes
 #' @param kind String.
 #' @param expr An expression to evaluate.
 #' @noRd
 with_error_class <- function(kind, expr) {
   withCallingHandlers(expr, error = function(error) {
-    if (!inherits(error, "gpuarray_error")) {
-      error["call"] <- list(NULL)
-      class(error) <- c(paste0("gpuarray_", c(kind, "error")), class(error))
-      stop(error)
-    }
+    if (!inherits(error, "gpuarray_error")) abort(kind, conditionMessage(error))
   })
 }
 

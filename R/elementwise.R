@@ -35,11 +35,11 @@ utils::globalVariables(".Generic")
 #' @rdname elementwise
 #' @export
 Ops.GPUArray <- function(e1, e2) {
-  if (nargs() == 1L) {
-    return(.Call(C_unary, .Generic, e1) %||% other_unary(.Generic, e1))
+  result <- if (missing(e2)) .Call(C_unary, .Generic, e1) else .Call(C_binary, .Generic, e1, e2)
+  if (!is.null(result)) {
+    return(result)
   }
-  result <- .Call(C_binary, .Generic, e1, e2)
-  if (is.null(result)) operate_on_host(.Generic, e1, e2) else result
+  if (missing(e2)) other_unary(.Generic, e1) else operate_on_host(.Generic, e1, e2)
 }
 
 # R looks for `+.GPUArray` along the whole search path before it tries the group's method, and that
@@ -89,17 +89,21 @@ chooseOpsMethod.GPUArray <- function(x, y, mx, my, cl, reverse) { # nolint: obje
 #' @rdname elementwise
 #' @export
 Math.GPUArray <- function(x, ...) {
+  result <- if (missing(...)) .Call(C_unary, .Generic, x)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (...length() == 1L && !missing(..1) && .Generic == "log" && is.GPUArray(..1)) {
     if (!is.GPUArray(x) || names_base_first(sys.call(), parent.frame())) {
       return(log(..1, x))
     }
   }
-  result <- if (...length() > 0L && !(...length() == 1L && missing(..1))) {
+  result <- if (...length() > 1L || !missing(..1)) {
     math_with(.Generic, x, ...)
   } else if (.Generic == "signif") {
     math_with(.Generic, x, digits = 6)
   } else {
-    .Call(C_unary, .Generic, x) %||% cumulative(.Generic, x)
+    cumulative(.Generic, x)
   }
   result %||% with_error_class("argument", on_host(.Generic, get(.Generic, baseenv()), x, ...))
 }

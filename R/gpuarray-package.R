@@ -37,6 +37,7 @@
     define_masks(topenv())
   }
   register_masked_methods()
+  promise_lent_defaults()
   register_forwarders()
   register_group_members()
   register_unnamed_repeats()

@@ -53,7 +53,10 @@ by_function <- function(fn) {
 by_lending <- function(name, original) {
   # Called by its own name, so that its errors show that.
   home <- list2env(stats::setNames(list(lent(original)), name), parent = environment())
-  code <- bquote(small_answer(name, original, arguments_of(...)) %||% .(as.name(name))(...))
+  code <- bquote({
+    answer <- small_answer(name, original, .External2(C_dots, FALSE))
+    if (is.null(answer)) .(as.name(name))(...) else answer
+  })
   as.function(base::c(alist(... = ), code), home)
 }
 

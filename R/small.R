@@ -61,9 +61,6 @@ small_answer <- function(name, original, arguments, give_up = return(NULL)) {
     return(NULL)
   }
   leave <- function(condition) give_up
-  answer <- withCallingHandlers(
-    .Call(C_call_with, name, original, plain, baseenv()),
-    warning = leave, error = leave
-  )
+  answer <- withCallingHandlers(.Call(C_call_with, name, original, plain, baseenv()), condition = leave)
   .Call(C_small_result, answer, arguments, name, row)
 }

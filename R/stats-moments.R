@@ -47,7 +47,10 @@ device_sd <- function(x, na.rm) {
 masked_comoment <- function(name, device) {
   original <- getExportedValue("stats", name)
   function(x, y = NULL, ...) {
-    quick <- if (...length() == 0L && !is.null(y)) vector_comoment(x, y, name == "cor")
+    quick <- if (missing(...) && !is.null(y)) vector_comoment(x, y, name == "cor")
+    if (is.null(quick) && missing(...)) {
+      quick <- small_answer(name, original, list(x, y))
+    }
     if (is.null(quick)) device_or_base(name, device, original, x, y, ...) else quick
   }
 }

@@ -95,10 +95,12 @@ void ga_array_clear(ga_array *array) {
 typedef struct {
   ga_version version;
   ga_buffer buffer;
-  double elements[GA_SMALL_BYTES / sizeof(double)];
+  double elements[];
 } small_array;
 
-_Static_assert(sizeof(small_array) <= GA_SMALL_ROOM, "a small array must fit its room");
+size_t ga_small_room(size_t bytes) {
+  return sizeof(small_array) + bytes;
+}
 
 static void point_to_small(ga_array *array, small_array *small, ga_view view, ga_reason reason) {
   view.data = small->elements;
@@ -108,18 +110,17 @@ static void point_to_small(ga_array *array, small_array *small, ga_view view, ga
   point_to(array, &small->version, view.dtype, view.length);
 }
 
-bool ga_array_embed(ga_array *array, void *room) {
+bool ga_array_is_small(const ga_array *array) {
   const ga_buffer *buffer = array->version->buffer;
-  const size_t bytes = ga_bytes(array->dtype, array->length);
-  if (bytes > GA_SMALL_BYTES || !buffer || !ga_is_cpu(buffer->device)) {
-    return false;
-  }
+  return ga_bytes(array->dtype, array->length) <= GA_SMALL_BYTES && buffer &&
+         ga_is_cpu(buffer->device);
+}
+
+void ga_array_embed(ga_array *array, void *room) {
+  const ga_buffer *buffer = array->version->buffer;
   small_array *small = room;
-  if (array->version != &small->version) {
-    memcpy(small->elements, buffer->view.data, bytes);
-    point_to_small(array, small, buffer->view, buffer->reason);
-  }
-  return true;
+  memcpy(small->elements, buffer->view.data, ga_bytes(array->dtype, array->length));
+  point_to_small(array, small, buffer->view, buffer->reason);
 }
 
 void *ga_array_start_small(ga_array *array, void *room, ga_view view) {

@@ -24,13 +24,18 @@ ga_status ga_array_take(ga_array *array, ga_buffer *buffer);
 void ga_array_share(ga_array *array, const ga_array *source);
 void ga_array_clear(ga_array *array);
 
-// The most that a small array's elements take, and the room that it needs with its records.
+// The most that a small array's elements take.
 #define GA_SMALL_BYTES 512
-#define GA_SMALL_ROOM (GA_SMALL_BYTES + 128)
 
-// Moves a small CPU array out of the pool into `room`, where it needs no clearing: the caller's
-// collector may simply drop it. False, with nothing done, for any other array.
-bool ga_array_embed(ga_array *array, void *room);
+// The room that a small array needs for that many bytes of elements, with its records.
+size_t ga_small_room(size_t bytes);
+
+// Whether it is small and on the CPU.
+bool ga_array_is_small(const ga_array *array);
+
+// Moves such an array out of the pool into `room`, where it needs no clearing: the caller's
+// collector may simply drop it.
+void ga_array_embed(ga_array *array, void *room);
 
 // Makes an array that has only its route such a small one, like `view`. Gives its elements, to
 // fill.

@@ -1,5 +1,7 @@
 #include "cpu/tiny.h"
 
+#include <string.h>
+
 #include "cpu/map.h"
 
 #define MOST_ELEMENTS (GA_SMALL_BYTES / (int)sizeof(double))
@@ -53,5 +55,17 @@ bool ga_cpu_apply_tiny(const ga_elementwise *plan, void *room, ga_array *result,
   }
   const ga_view view = {NULL, ga_primitives[primitive].result, length};
   *flags = ga_tile_loops[primitive](ga_array_start_small(result, room, view), operands, length);
+  return true;
+}
+
+bool ga_cpu_take_tiny(const ga_operand *source, int64_t offset, void *room, ga_array *result) {
+  const ga_buffer *buffer = source->array ? ga_array_own_buffer(source->array) : NULL;
+  if (!buffer || !ga_is_cpu(buffer->device) ||
+      !ga_route_unwatched(buffer, "slice", &result->route)) {
+    return false;
+  }
+  const char *element = (const char *)buffer->view.data + ga_bytes(source->dtype, offset);
+  void *copy = ga_array_start_small(result, room, (ga_view){NULL, source->dtype, 1});
+  memcpy(copy, element, ga_bytes(source->dtype, 1));
   return true;
 }

@@ -14,7 +14,8 @@ static R_altrep_class_t logical_class;
 static R_altrep_class_t complex_class;
 
 SEXP ga_r_vector(SEXP blank) {
-  ga_r_adopt(blank);
+  ga_r_adopt(PROTECT(blank));
+  UNPROTECT(1);
   const ga_dtype dtype = ga_r_blank_array(blank)->dtype;
   if (ga_is_complex(dtype)) {
     return R_new_altrep(complex_class, blank, R_NilValue);

@@ -18,6 +18,12 @@ static ga_operand operand_for(SEXP x, bool outlines) {
   return outlines ? ga_r_outline(x) : ga_r_any_operand(x);
 }
 
+static bool compute_tiny(const ga_elementwise *plan, SEXP blank, uint32_t *flags) {
+  const size_t bytes = ga_bytes(GA_F64, plan->length);
+  return bytes <= GA_SMALL_BYTES &&
+         ga_cpu_apply_tiny(plan, ga_r_small_room(blank, bytes), ga_r_blank_array(blank), flags);
+}
+
 static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
   SEXP blank = PROTECT(ga_r_blank());
   ga_handle *handle = ga_r_handle_of(blank);
@@ -26,7 +32,7 @@ static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
     ga_r_check(ga_outline(plan, &handle->array));
   } else {
     ga_r_read_options();
-    if (!ga_cpu_apply_tiny(plan, ga_r_small_room(handle), &handle->array, flags)) {
+    if (!compute_tiny(plan, blank, flags)) {
       ga_r_check(ga_apply(plan, &handle->array, flags));
     }
   }

@@ -71,7 +71,7 @@ typedef struct {
 // The external pointer for a future GPUArray. Once an operation has filled its array, pass it to
 // ga_r_vector() before anything can raise.
 SEXP ga_r_blank(void);
-void *ga_r_small_room(ga_handle *handle);
+void *ga_r_small_room(SEXP blank, size_t bytes);
 void ga_r_adopt(SEXP blank);
 ga_handle *ga_r_handle_of(SEXP pointer);
 ga_array *ga_r_blank_array(SEXP blank);

@@ -18,7 +18,7 @@ static void finalize(SEXP pointer) {
 }
 
 SEXP ga_r_blank(void) {
-  SEXP memory = PROTECT(Rf_allocVector(RAWSXP, sizeof(ga_handle) + GA_SMALL_ROOM));
+  SEXP memory = PROTECT(Rf_allocVector(RAWSXP, sizeof(ga_handle)));
   ga_handle *handle = (ga_handle *)RAW(memory);
   *handle = (ga_handle){0};
   SEXP pointer = R_MakeExternalPtr(handle, R_NilValue, memory);
@@ -34,15 +34,24 @@ static void release_when_collected(SEXP pointer) {
   }
 }
 
-void *ga_r_small_room(ga_handle *handle) {
-  return handle + 1;
+// It is as small as it can be, since R gets a block of over 128 bytes from malloc().
+void *ga_r_small_room(SEXP blank, size_t bytes) {
+  SEXP room = Rf_allocVector(RAWSXP, (R_xlen_t)ga_small_room(bytes));
+  R_SetExternalPtrTag(blank, room);
+  return RAW(room);
 }
 
 // An object with a finalizer outlives one collection, and that is half the cost of a small
-// operation. So a small CPU array lives in the R memory that follows its handle.
+// operation. So a small CPU array lives in R memory that its handle's pointer keeps alive.
 void ga_r_adopt(SEXP blank) {
-  ga_handle *handle = ga_r_handle_of(blank);
-  if (handle->array.version && !ga_array_embed(&handle->array, ga_r_small_room(handle))) {
+  ga_array *array = ga_r_blank_array(blank);
+  SEXP room = R_ExternalPtrTag(blank);
+  if (!array->version || (room != R_NilValue && (void *)array->version == (void *)RAW(room))) {
+    return;
+  }
+  if (ga_array_is_small(array)) {
+    ga_array_embed(array, ga_r_small_room(blank, ga_bytes(array->dtype, array->length)));
+  } else {
     release_when_collected(blank);
   }
 }

@@ -1,5 +1,6 @@
 // Entry points for `[`, `[<-` and gpu_slice(). Names and dimnames are dealt with in R.
 #include "core/index.h"
+#include "cpu/tiny.h"
 #include "r/glue.h"
 
 // An empty subscript, as in x[, 1], arrives as the empty environment.
@@ -169,6 +170,44 @@ static SEXP extract(ga_indexing *request, ga_purpose purpose, bool drop) {
   return result;
 }
 
+// The offset of the element that they select, or -1 unless each subscript is one plain whole number
+// inside its axis.
+static int64_t single_offset(SEXP x, SEXP subscripts) {
+  const ga_shape shape = ga_r_shape(x);
+  const int count = LENGTH(subscripts);
+  int64_t offset = 0;
+  for (int axis = count - 1; axis >= 0; axis--) {
+    SEXP given = VECTOR_ELT(subscripts, axis);
+    const bool is_number = TYPEOF(given) == INTSXP || TYPEOF(given) == REALSXP;
+    if (!is_number || Rf_isObject(given) || XLENGTH(given) != 1 ||
+        (count != 1 && count != shape.rank) || ga_r_shape(given).rank > 0) {
+      return -1;
+    }
+    const int64_t extent = count == 1 ? XLENGTH(x) : shape.extents[axis];
+    const double place = Rf_asReal(given);
+    if (!(place >= 1 && place <= (double)extent) || place != floor(place)) {
+      return -1;
+    }
+    offset = offset * extent + (int64_t)place - 1;
+  }
+  return offset;
+}
+
+// A blank that holds that element as an array.
+static SEXP extract_single(SEXP x, SEXP subscripts, int64_t offset) {
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_read_options();
+  const ga_operand source = ga_r_any_operand(x);
+  void *small = ga_r_small_room(blank, ga_bytes(source.dtype, 1));
+  if (!ga_cpu_take_tiny(&source, offset, small, ga_r_blank_array(blank))) {
+    indexing room;
+    ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
+    ga_r_check(ga_extract(request, GA_COMPUTES, ga_r_blank_array(blank)));
+  }
+  UNPROTECT(1);
+  return blank;
+}
+
 // NULL for data other than values or with names, unless R says that it is seeing to those.
 SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   if (!Rf_asLogical(names_handled)) {
@@ -180,33 +219,27 @@ SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
     }
   }
   x = PROTECT(ga_r_input(x, "x"));
+  const bool drops = ga_r_flag(drop, "drop");
+  const int64_t offset = drops ? single_offset(x, subscripts) : -1;
+  if (offset >= 0) {
+    SEXP element = ga_r_finish(PROTECT(extract_single(x, subscripts, offset)), 0);
+    UNPROTECT(1);
+    return element;
+  }
   indexing room;
   ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
-  SEXP result = extract(request, GA_COMPUTES, ga_r_flag(drop, "drop"));
+  SEXP result = extract(request, GA_COMPUTES, drops);
   UNPROTECT(1);
   return result;
 }
 
-// x[[...]] as a plain value. NULL unless each subscript is one plain number inside its axis.
+// x[[...]] as a plain value. NULL unless `single_offset()` finds it.
 SEXP ga_call_element(SEXP x, SEXP subscripts) {
-  const ga_shape shape = ga_r_shape(x);
-  const int count = LENGTH(subscripts);
-  for (int axis = 0; axis < count; axis++) {
-    SEXP given = VECTOR_ELT(subscripts, axis);
-    const bool is_number = TYPEOF(given) == INTSXP || TYPEOF(given) == REALSXP;
-    if (!is_number || Rf_isObject(given) || XLENGTH(given) != 1 ||
-        (count != 1 && count != shape.rank)) {
-      return R_NilValue;
-    }
-    const double extent = count == 1 ? (double)XLENGTH(x) : shape.extents[axis];
-    if (!(Rf_asReal(given) >= 1 && Rf_asReal(given) <= extent) || ga_r_shape(given).rank > 0) {
-      return R_NilValue;
-    }
+  const int64_t offset = single_offset(x, subscripts);
+  if (offset < 0) {
+    return R_NilValue;
   }
-  indexing room;
-  ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
-  SEXP blank = PROTECT(ga_r_blank());
-  ga_r_check(ga_extract(request, GA_COMPUTES, ga_r_blank_array(blank)));
+  SEXP blank = PROTECT(extract_single(x, subscripts, offset));
   SEXP element = ga_r_download(PROTECT(ga_r_vector(blank)), (ga_reading){"[[", "read", GA_READS});
   UNPROTECT(2);
   return element;

@@ -217,3 +217,17 @@ test_that("gpu_slice takes strided blocks, forwards and backwards", {
     expect_error(do.call(gpu_slice, c(list(g(1:9)), bad)), class = "gpuarray_subscript")
   }
 })
+
+test_that("a loop over single elements has base R's values, and the route of a slice", {
+  set.seed(3)
+  for (type in c(types, "complex")) {
+    plain <- random_array(c(3, 2, 2), type, missing = 0.2)
+    x <- g(plain)
+    walk <- function(x) {
+      lapply(1:12, function(i) list(gpu_read(x[i]), x[[i]], gpu_read(x[i %% 3 + 1, 2, i %% 2 + 1])))
+    }
+    expect_identical(walk(x), walk(plain))
+    expect_route(x[2, 1, 2], "slice")
+  }
+  expect_identical(gpu_dtype(g(1:3, "f32")[2]), "f32")
+})
