@@ -63,5 +63,6 @@ compare_values <- function(target, current, tolerance) {
 # labels too.
 #' @export
 isSymmetric.GPUArray <- function(object, ...) {
-  isSymmetric.matrix(if (is.complex(object)) host_value(object, "isSymmetric") else object, ...)
+  small_answer("isSymmetric", isSymmetric, list(object, ...)) %||%
+    isSymmetric.matrix(if (is.complex(object)) host_value(object, "isSymmetric") else object, ...)
 }

@@ -78,6 +78,10 @@ select_names <- function(names, subscript) {
 #' @noRd
 extract_named <- function(x, subscripts, drop) {
   subscripts <- numeric_subscripts(x, subscripts)
+  result <- .Call(C_extract, x, subscripts, drop, FALSE)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (length(subscripts) == 1L) {
     result <- .Call(C_extract, x, subscripts, drop, TRUE)
     if (is.null(names(x)) || (length(dim(x)) > 1L && is_matrix_subscript(x, subscripts[[1L]]))) {

@@ -106,7 +106,10 @@ scope_products <- function() {
   crossed <- function(name) {
     function(x, y = NULL, ...) {
       if (!is.GPUArray(x) && !is.GPUArray(y)) {
-        return(dispatch_from(get(name, topenv()), parent.frame(), x, y, ...))
+        # To an S4 method, an argument that is NULL is not one that is missing.
+        caller <- parent.frame()
+        relay <- function(...) dispatch_from(get(name, topenv()), caller, ...)
+        return(if (missing(y)) relay(x, ...) else relay(x, y, ...))
       }
       get(name, topenv())(widened(x, y %||% x), y, ...)
     }

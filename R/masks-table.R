@@ -115,7 +115,7 @@ device_masks <- function() {
   list(
     # Shape and selection
     matrix = base("data", device_matrix),
-    array = base("data", device_array),
+    array = base(c("data", "dim"), device_array),
     drop = own("base", "x", function(x) change_attributes(x, base::drop), shared = TRUE),
     diag = base("x", device_diag, shared = TRUE),
     outer = own("base", c("X", "Y"), masked_outer),

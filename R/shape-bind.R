@@ -10,8 +10,8 @@ c.GPUArray <- function(...) {
 #' @param ...,recursive,use.names As for `c()`.
 #' @noRd
 device_c <- function(..., recursive = FALSE, use.names = TRUE) {
-  parts <- Filter(Negate(is.null), list(...))
-  if (!all(vapply(parts, is_movable, NA)) || !is_flag(use.names)) {
+  parts <- without_nulls(list(...))
+  if (!are_movable(parts) || !is_flag(use.names)) {
     return(NULL)
   }
   values <- parts[[1L]]
@@ -45,6 +45,19 @@ rbind.GPUArray <- function(..., deparse.level = 1) {
 
 # nolint end
 
+#' @param parts List.
+#' @noRd
+without_nulls <- function(parts) {
+  if (all(lengths(parts) > 0L)) parts else parts[!vapply(parts, is.null, NA)]
+}
+
+#' @inheritParams without_nulls
+#' @return Logical scalar: `is_movable()` of each. C settles the usual case at once.
+#' @noRd
+are_movable <- function(parts) {
+  !is.null(.Call(C_operand_lengths, parts)) || all(vapply(parts, is_movable, NA))
+}
+
 #' Older versions of R do not pass `deparse.level` on to a method
 #' @param frame The frame that the method was called from.
 #' @return A number.
@@ -65,11 +78,13 @@ labelled_parts <- function(parts, call, level) {
   for (i in seq_along(parts)) {
     shown <- level == 2 || (level == 1 && is.name(expressions[[i]]))
     if (shown && labels[i] == "" && length(dim(parts[[i]])) != 2L) {
-      text <- deparse(expressions[[i]], nlines = 1L, backtick = FALSE)
+      code <- expressions[[i]]
+      text <- if (is.name(code)) as.character(code) else deparse(code, nlines = 1L, backtick = FALSE)
       labels[i] <- if (level == 2 && nchar(text) > 10L) paste0(strtrim(text, 10L), "...") else text
     }
   }
-  stats::setNames(parts, labels)
+  names(parts) <- labels
+  parts
 }
 
 #' @param along Whole number: the axis that grows.
@@ -87,8 +102,8 @@ bind <- function(along, parts) {
 #' @inheritParams bind
 #' @noRd
 device_bind <- function(name, along, parts) {
-  parts <- Filter(Negate(is.null), parts)
-  if (!all(vapply(parts, is_movable, NA))) {
+  parts <- without_nulls(parts)
+  if (!are_movable(parts)) {
     return(NULL)
   }
   across <- 3L - along
@@ -134,5 +149,6 @@ bound_names <- function(parts, is_matrix, counts, along, width) {
   }
   unnamed <- lengths(added) == 0L
   added[unnamed] <- lapply(counts[unnamed], character)
-  do.call(matrix_names, list(if (!all(unnamed)) unlist(added), shared)[c(along, 3L - along)])
+  added <- if (!all(unnamed)) unlist(added)
+  if (along == 1L) matrix_names(added, shared) else matrix_names(shared, added)
 }

@@ -31,9 +31,9 @@ device_matrix <- function(data, nrow, ncol, byrow = FALSE, dimnames = NULL) {
 
 #' @param data,dim,dimnames As for `base::array()`.
 #' @noRd
-device_array <- function(data, dim = length(data), dimnames = NULL) {
+device_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   dim <- gpu_read(dim)
-  if (!is_movable(data, 1) || !are_counts(dim)) {
+  if (!is.GPUArray(data) || !is_movable(data, 1) || !are_counts(dim)) {
     return(NULL)
   }
   result <- reshaped(recycled_to(data, "array", prod(dim)), dim = dim)

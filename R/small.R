@@ -11,9 +11,12 @@ small_arrays$most <- 4096L
 #' @param gives_array Logical scalar: whether the device version's result is a GPUArray.
 #' @param tags Character vector: the named arguments that the device version takes. `NULL` is any.
 #' @param takes_missing Logical scalar: whether it takes NA and infinities.
+#' @param takes_text Logical scalar: whether a string may choose a variant, all of which it has.
+#' @param times Whole number: how many times the usual count of elements is small for it.
 #' @noRd
-small_row <- function(family, gives_array, tags = "x", takes_missing = TRUE) {
-  list(family, gives_array, tags, takes_missing)
+small_row <- function(family, gives_array, tags = "x", takes_missing = TRUE, takes_text = FALSE,
+                      times = 1L) {
+  list(family, gives_array, tags, takes_missing, takes_text, times)
 }
 
 small_functions <- list2env(list(
@@ -44,7 +47,9 @@ small_functions <- list2env(list(
   min = small_row("reduce", FALSE, "na.rm"),
   max = small_row("reduce", FALSE, "na.rm"),
   range = small_row("reduce", FALSE, c("na.rm", "finite")),
-  norm = small_row("reduce", FALSE, takes_missing = FALSE)
+  norm = small_row("reduce", FALSE, c("x", "type"), takes_missing = FALSE, takes_text = TRUE),
+  isSymmetric = small_row("compare", FALSE, c("object", "tol")),
+  max.col = small_row("reduce", FALSE, c("m", "ties.method"), takes_text = TRUE, times = 64L)
 ))
 
 #' @param name String: a function.
@@ -61,6 +66,9 @@ small_answer <- function(name, original, arguments, give_up = return(NULL)) {
     return(NULL)
   }
   leave <- function(condition) give_up
-  answer <- withCallingHandlers(.Call(C_call_with, name, original, plain, baseenv()), condition = leave)
+  answer <- withCallingHandlers(
+    .Call(C_call_with, name, original, plain, baseenv()),
+    condition = leave
+  )
   .Call(C_small_result, answer, arguments, name, row)
 }

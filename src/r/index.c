@@ -1,7 +1,7 @@
-// Entry points for `[`, `[<-` and gpu_slice(). Names and dimnames are dealt with in R.
+// Entry points for `[`, `[<-` and gpu_slice(). Most names are dealt with in R.
 #include "core/index.h"
 #include "cpu/tiny.h"
-#include "r/glue.h"
+#include "r/names.h"
 
 // An empty subscript, as in x[, 1], arrives as the empty environment.
 #define WHOLE_AXIS R_EmptyEnv
@@ -208,19 +208,21 @@ static SEXP extract_single(SEXP x, SEXP subscripts, int64_t offset) {
   return blank;
 }
 
-// NULL for data other than values or with names, unless R says that it is seeing to those.
+// NULL for data other than values, or with names that need R, unless R says that it is seeing to
+// those.
 SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   if (!Rf_asLogical(names_handled)) {
     if (ga_r_is_values(x) && LENGTH(subscripts) == 1 && VECTOR_ELT(subscripts, 0) == WHOLE_AXIS) {
       return x;
     }
-    if (!ga_r_is_values(x) || has_names(x) || has_character_subscript(subscripts)) {
+    if (!ga_r_is_values(x) || has_character_subscript(subscripts)) {
       return R_NilValue;
     }
   }
+  const bool needs_names = !Rf_asLogical(names_handled) && has_names(x);
   x = PROTECT(ga_r_input(x, "x"));
   const bool drops = ga_r_flag(drop, "drop");
-  const int64_t offset = drops ? single_offset(x, subscripts) : -1;
+  const int64_t offset = drops && !needs_names ? single_offset(x, subscripts) : -1;
   if (offset >= 0) {
     SEXP element = ga_r_finish(PROTECT(extract_single(x, subscripts, offset)), 0);
     UNPROTECT(1);
@@ -228,8 +230,15 @@ SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   }
   indexing room;
   ga_indexing *request = plan_request(&room, "[", x, subscripts, R_NilValue);
-  SEXP result = extract(request, GA_COMPUTES, drops);
-  UNPROTECT(1);
+  if (needs_names && !ga_r_can_select_names(x, &request->subscripts)) {
+    UNPROTECT(1);
+    return R_NilValue;
+  }
+  SEXP result = PROTECT(extract(request, GA_COMPUTES, drops));
+  if (needs_names) {
+    ga_r_select_names(x, &request->subscripts, result);
+  }
+  UNPROTECT(2);
   return result;
 }
 

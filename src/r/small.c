@@ -2,7 +2,7 @@
 #include "r/glue.h"
 
 // The parts of a row of `small_functions`.
-enum { FAMILY, GIVES_ARRAY, TAGS, TAKES_MISSING };
+enum { FAMILY, GIVES_ARRAY, TAGS, TAKES_MISSING, TAKES_TEXT, TIMES };
 
 static bool is_among(SEXP tag, SEXP tags) {
   for (R_xlen_t i = 0; i < XLENGTH(tags); i++) {
@@ -30,13 +30,14 @@ static bool suits_base_r(SEXP vector, SEXP x) {
          ga_r_plain_class(x) == R_NilValue;
 }
 
-// The first array among the arguments. Null unless each is such an array, plain numbers or NULL,
-// and they have no more than `most` elements in all.
-static SEXP first_small_array(SEXP arguments, R_xlen_t most) {
+// The first array among the arguments. Null unless each is such an array, plain numbers, NULL or
+// text that the row allows, and they have no more than `most` elements in all.
+static SEXP first_small_array(SEXP arguments, SEXP row, R_xlen_t most) {
+  const bool takes_text = Rf_asLogical(VECTOR_ELT(row, TAKES_TEXT));
   SEXP first = NULL;
   for (R_xlen_t i = 0; i < XLENGTH(arguments); i++) {
     SEXP x = VECTOR_ELT(arguments, i);
-    if (x == R_NilValue) {
+    if (x == R_NilValue || (takes_text && TYPEOF(x) == STRSXP)) {
       continue;
     }
     if (!ga_r_is_numbers(x) || XLENGTH(x) == 0 || XLENGTH(x) > most) {
@@ -52,8 +53,8 @@ static SEXP first_small_array(SEXP arguments, R_xlen_t most) {
   return first;
 }
 
-static bool is_finite(SEXP numbers) {
-  const ga_operand operand = ga_r_operand(numbers);
+static bool is_finite(SEXP x) {
+  const ga_operand operand = ga_r_operand(ga_r_is_numbers(x) ? x : R_NilValue);
   for (int64_t i = 0; i < operand.length; i++) {
     if (!ga_is_finite(ga_load(operand.host, operand.dtype, i))) {
       return false;
@@ -64,7 +65,8 @@ static bool is_finite(SEXP numbers) {
 
 // The arguments with plain values for their arrays, or NULL if the device version should run.
 SEXP ga_call_read_small(SEXP arguments, SEXP name, SEXP row, SEXP most) {
-  if (!first_small_array(arguments, Rf_asInteger(most)) ||
+  const R_xlen_t elements = (R_xlen_t)Rf_asInteger(most) * Rf_asInteger(VECTOR_ELT(row, TIMES));
+  if (!first_small_array(arguments, row, elements) ||
       !has_usual_tags(arguments, VECTOR_ELT(row, TAGS))) {
     return R_NilValue;
   }
@@ -89,7 +91,7 @@ SEXP ga_call_small_result(SEXP answer, SEXP arguments, SEXP name, SEXP row) {
                         .family = ga_r_lasting_text(VECTOR_ELT(row, FAMILY)),
                         .source = ga_r_operand(answer),
                         .length = XLENGTH(answer),
-                        .beside = ga_r_current(first_small_array(arguments, R_XLEN_T_MAX))};
+                        .beside = ga_r_current(first_small_array(arguments, row, R_XLEN_T_MAX))};
   plan.dtype = plan.source.dtype;
   SEXP blank = PROTECT(ga_r_blank());
   uint32_t flags = 0;
