@@ -67,6 +67,10 @@ reshaped <- function(x, ..., family = NULL) {
   if (is_resident(x)) {
     return(.Call(C_reshape, x, list(...), family))
   }
+  # Code that goes on to broadcast needs an array, even from host data that was left with our class.
+  if (is.GPUArray(x) && holds_values(x)) {
+    return(reshaped(gpu_array(as.vector(x)), ..., family = family))
+  }
   x <- gpu_read(x)
   attributes(x) <- list(...)
   x

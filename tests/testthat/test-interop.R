@@ -134,6 +134,8 @@ test_that("collapse tells matrices from vectors", {
     collapse::fdiff(m), collapse::qF(k), collapse::funique(k), collapse::fndistinct(m),
     collapse::TRA(m, 1:3, "-"), collapse::qDF(m), collapse::fmax(m, k, TRA = "/"), collapse::ss(m, 1:2),
     collapse::dapply(m, sum), collapse::radixorder(y), collapse::na_rm(x), collapse::fnobs(x),
+    collapse::qsu(list2DF(list(y = y, k = k))), collapse::BY(y, k %% 2, function(v) max(scale(v))),
+    collapse::unlist2d(list(list2DF(list(y = y)), list2DF(list(y = 1)))),
     collapse::fsum(m) + collapse::fmin(m), collapse::fmean(k) * 2, collapse::fmean(k, y > 3) %/% 1
   )
 })
@@ -154,6 +156,9 @@ test_that("vctrs, dplyr and tidyr take arrays as columns and as arguments", {
     tidyr::pivot_longer(dplyr::tibble(y, z = 1:6, k), c(y, z)), tidyr::replace_na(x, 0),
     tidyr::pivot_wider(dplyr::tibble(k = 1:6, y), names_from = k, values_from = y),
     tidyr::fill(dplyr::tibble(x), x), tidyr::unnest(dplyr::tibble(a = list(y, 1, k)), a),
+    dplyr::filter(dplyr::tibble(y, k), dplyr::if_any(c(y, k), ~ . > 2)), dplyr::recode(k, `2` = 20L),
+    dplyr::filter(dplyr::tibble(y, k), dplyr::if_all(c(y, k), ~ . > 1)),
+    tidyr::separate_wider_position(dplyr::tibble(a = "abcde"), a, setNames(k[1:3], c("u", "v", "w"))),
     vctrs::vec_c(x, 1L, k), vctrs::vec_c(m, m), vctrs::vec_slice(m, 2:3), vctrs::vec_cast(k, double()),
     vctrs::vec_c(NA, y), vctrs::vec_rbind(x, x), vctrs::vec_equal(k, 2), vctrs::vec_order(y),
     format(dplyr::tibble(y, k)), dplyr::tibble(y)[k, ], `[<-`(dplyr::tibble(a = 1:6 / 2), , "a", value = y),
@@ -197,7 +202,10 @@ test_that("data.table groups, joins, sorts and updates array columns", {
         merge(table, data.table(k = 1:2, b = 3:4)), rbind(table, table), as.data.table(m),
         melt(data.table(k, y, z = y / 2), "k"), list(frollmean(y, 2)), list(shift(y)), list(frank(k)),
         list(fifelse(y > 2, y, -y)), unique(table, by = "k"), dcast(table, k ~ ., sum, value.var = "y"),
-        list(y, k, y + 1, sum(y))
+        list(y, k, y + 1, sum(y)), rbind(table, data.table(y = 1, k = 1L), fill = TRUE),
+        list(fifelse(y > 6, 0, fifelse(y > 2, y, 1)), fcoalesce(shift(y), 0), fcoalesce(list(y, 0))),
+        list(fcase(y > 4, y, y > 1, 0, default = y[1]), fcase(y > 0, 1, stop("not needed"), 2)),
+        rollup(table, sum(y), "k")
       )
       lapply(results, lapply, gpu_read)
     }

@@ -161,3 +161,14 @@ test_that("a generic is lent to its methods", {
   expect_equal(gpu_read(gpu_function(stats::princomp)(g(m))$sdev), princomp(m)$sdev)
   expect_equal(gpu_function(stats::princomp)(~., data.frame(m))$sdev, princomp(m)$sdev)
 })
+
+test_that("Matrix's methods are still chosen by which arguments are given", {
+  skip_if_not_installed("Matrix")
+  seen <- in_new_process({
+    library(Matrix)
+    sparse <- sparseMatrix(1:2, 1:2, x = 2:3)
+    products <- function(x) list(crossprod(sparse), tcrossprod(sparse, x), sparse %*% x, solve(sparse))
+    lapply(list(products(diag(2)), gpu_function(products)(gpu_array(diag(2)))), lapply, as.vector)
+  })
+  expect_identical(seen[[2]], seen[[1]])
+})

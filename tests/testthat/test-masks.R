@@ -233,7 +233,7 @@ test_that("the device versions take arrays in any state, and under strict_index"
     diff(x), sort(x), order(x, 1:100), rank(x), quantile(x), sd(x),
     cor(`[<-`(x, 1, value = NA), x[, 2:3]),
     cov(`[<-`(x, 1, value = NA), use = "complete"), as.matrix(dist(x)), apply(x, 1, median),
-    solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d, eigen(x)$values, norm(x), pnorm(x)
+    scale(rev(x)), scale(x[, 1]), solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d, eigen(x)$values, norm(x), pnorm(x)
   )
   states <- list(
     restored = function() unserialize(serialize(g(plain), NULL)),

@@ -98,3 +98,7 @@ test_that("a bound vector is named as deparse.level says, and a value may come b
 test_that("base R's class of a subscript error can still be caught", {
   expect_error(g(m)[4, 1], class = "subscriptOutOfBoundsError")
 })
+
+test_that("an array may give the extents of plain data", {
+  expect_identical(array(1, g(2:3)), array(1, 2:3))
+})
