@@ -48,7 +48,8 @@ register_with_matrix <- function() {
     }
     arguments <- names(formals(generic))
     method <- generic@.Data
-    body(method, envir = topenv()) <- bquote(answer_for_matrix(.(name), .(arguments), environment()))
+    code <- bquote(answer_for_matrix(.(name), .(arguments), environment()))
+    body(method, envir = topenv()) <- code
     signatures <- list("GPUArray")
     if (name %in% c("solve", "crossprod", "tcrossprod", "all.equal")) {
       others <- c("GPUArray", "missing", "matrix", "numeric")

@@ -84,7 +84,7 @@ read_on_entry <- function(frame, arguments, name) {
   }
 }
 
-#' For a function that evaluates only some of its arguments, and does so itself in its caller's frame
+#' For a function that evaluates only some of its arguments, itself and in its caller's frame
 #' @inheritParams read_on_entry
 #' @param caller That frame.
 #' @noRd

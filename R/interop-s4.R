@@ -5,7 +5,9 @@
 # that a plain value can have. R converts an argument on entering a method that was inherited so,
 # and that conversion calls the generic again with the plain value.
 
-basic_classes <- c("matrix", "array", "double", "numeric", "integer", "logical", "complex", "vector")
+basic_classes <- c(
+  "matrix", "array", "double", "numeric", "integer", "logical", "complex", "vector"
+)
 
 # as() takes the relation below only if the S3 class agrees, which for a vector "matrix" does not.
 #' @importFrom methods coerce
@@ -75,7 +77,8 @@ entering_method <- function(converting) {
   }
   # R puts these conversions before the method's own code.
   code <- as.list(body(definition))
-  conversions <- lapply(code[-c(1L, length(code))], function(step) if (length(step) == 3L) step[[3L]])
+  steps <- code[-c(1L, length(code))]
+  conversions <- lapply(steps, function(step) if (length(step) == 3L) step[[3L]])
   conversion <- sys.call(converting)
   attributes(conversion) <- NULL
   is_entering <- isFALSE(conversion$strict) && any(vapply(conversions, identical, NA, conversion))

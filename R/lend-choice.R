@@ -47,7 +47,9 @@ wants_loan <- function(fn) {
 #' @return Logical scalar: whether it is the namespace of one of R's own packages.
 #' @noRd
 is_r_itself <- function(env) {
-  own <- c("base", "stats", "utils", "methods", "graphics", "grDevices", "tools", "grid", "compiler")
+  own <- c(
+    "base", "stats", "utils", "methods", "graphics", "grDevices", "tools", "grid", "compiler"
+  )
   isNamespace(env) && environmentName(env) %in% own
 }
 

@@ -10,7 +10,7 @@ scope_versions <- function() {
     masks <- mget(Filter(is_mask_needed, masked_names()), topenv())
     summaries <- c("max", "min", "sum", "prod", "range", "any", "all")
     list2env(masks, made_versions)
-    list2env(lapply(stats::setNames(nm = summaries), scope_summary), made_versions)
+    list2env(base::Map(scope_summary, summaries, mget(summaries, baseenv())), made_versions)
     list2env(c(scope_coercions(), scope_products(), scope_questions()), made_versions)
     made_versions[["["]] <- scope_extract
   }
@@ -28,22 +28,26 @@ scope_closure <- function(name, operands, version, depth = 0L) {
 }
 
 #' @param name String: a Summary function, which dispatches on its first argument alone.
+#' @param original That function.
 #' @noRd
-scope_summary <- function(name) {
-  original <- get(name, baseenv())
-  calls <- alist(
-    original(..., na.rm = na.rm),
-    if (is.GPUArray(..1)) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
-    dispatch_from(original, parent.frame(), ..., na.rm = na.rm),
-    on_host(name, original, ..., na.rm = na.rm)
-  )
-  function(..., na.rm = FALSE) .External2(C_by_parts, calls) # nolint: object_name_linter.
+scope_summary <- function(name, original) {
+  force(name)
+  force(original)
+  function(..., na.rm = FALSE) .External2(C_by_parts, summary_calls) # nolint: object_name_linter.
 }
+
+# What it does with plain values, an array, another class's object first, and an empty argument.
+summary_calls <- alist(
+  original(..., na.rm = na.rm),
+  if (is.GPUArray(..1)) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
+  dispatch_from(original, parent.frame(), ..., na.rm = na.rm),
+  on_host(name, original, ..., na.rm = na.rm)
+)
 
 # ---- Coercions that keep an array on the device ----
 
 #' @param x Any object.
-#' @return Logical scalar: whether it is a resident array of several elements, and no more than that.
+#' @return Logical scalar: whether it is a resident array of several elements, with no other class.
 #' @noRd
 stays_resident <- function(x) {
   is.object(x) && class(x)[1L] == "GPUArray" && length(x) > 1L && is_resident(x) &&
@@ -66,7 +70,9 @@ scope_coercions <- function() {
     as.matrix = scope_closure("as.matrix", "x", quote(.gpuarray$resident_matrix(x, ...))),
     as.array = scope_closure("as.array", "x", quote(.gpuarray$resident_array(x, ...))),
     as.vector = scope_closure("as.vector", "x", quote(.gpuarray$resident_vector(x, mode))),
-    unlist = scope_closure("unlist", "x", quote(.gpuarray$resident_unlist(x, recursive, use.names)), 1L)
+    unlist = scope_closure(
+      "unlist", "x", quote(.gpuarray$resident_unlist(x, recursive, use.names)), 1L
+    )
   )
 }
 

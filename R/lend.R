@@ -16,7 +16,9 @@
 #' * `stats::sd` and any other `package::name` mean the device version too.
 #'
 #' Your own function of the same name always wins. A function that is reached as an argument or as
-#' part of a list, and an S4 method, is called as it is, so wrap it too if it does the work.
+#' part of a list, and an S4 method, is called as it is, so wrap it too if it does the work. R
+#' compiles each copy again, so the first two calls of a package's large function can each take up
+#' to a second longer.
 #'
 #' @param f A function.
 #' @return A function with the same arguments and answers. Results may be GPUArrays.
@@ -223,7 +225,7 @@ lent_generic <- function(generic) {
   if (!is_known || !isTRUE(arguments[1L] != "...")) {
     return(lent(generic))
   }
-  relay <- as.function(base::c(alist(... = ), call(name, quote(...))), environment(generic))
+  relay <- as.function(base::c(only_dots, call(name, quote(...))), environment(generic))
   test <- mask_test(mask_row(NULL, arguments[1L], NULL))
   again <- bquote(.gpuarray$call_again(.relay, .(arguments), environment()))
   copy <- guarded(generic, test, again, NULL)

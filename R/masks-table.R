@@ -57,7 +57,7 @@ by_lending <- function(name, original) {
     answer <- small_answer(name, original, .External2(C_dots, FALSE))
     if (is.null(answer)) .(as.name(name))(...) else answer
   })
-  as.function(base::c(alist(... = ), code), home)
+  as.function(base::c(only_dots, code), home)
 }
 
 #' The standard form, which a scalar loop may call at every step, needs none of the checks
@@ -103,7 +103,6 @@ by_relabelling <- function(name, original) {
 
 device_masks <- function() {
   base <- function(operands, device, ...) mask_row("base", operands, by_device(device), ...)
-  stats <- function(operands, device) mask_row("stats", operands, by_device(device))
   own <- function(package, operands, fn, ...) mask_row(package, operands, by_function(fn), ...)
   totals <- function(name) own("base", "x", margin_totals_of(name), shared = TRUE)
   # A branch that no element takes is not evaluated.
@@ -175,7 +174,9 @@ lent_masks <- function() {
     cov2cor = stats("V"),
     mad = stats("x"),
     IQR = stats("x"),
-    p.adjust = stats("p")
+    p.adjust = stats("p"),
+    # It needs our embed(), and reports how its argument was written.
+    PP.test = stats("x")
   )
 }
 
@@ -188,7 +189,6 @@ host_masks <- function() {
     embed = read("stats", "x"),
     toeplitz = read("stats", intersect(c("x", "r"), names(formals(stats::toeplitz)))),
     toeplitz2 = read("stats", "x"),
-    PP.test = read("stats", "x"),
     stack = read("utils", "x", 1L),
     dotchart = read("graphics", "x"),
     split.screen = read("graphics", "figs"),
@@ -218,7 +218,8 @@ relabelled_masks <- function() {
     stats = c("dlogis", paste0(c("d", "p", "q"), rep(families, each = 3L)))
   )
   flags <- c("log", "lower.tail", "log.p", "expon.scaled")
-  Map(unlist(names, use.names = FALSE), rep(names(names), lengths(names)), f = function(name, from) {
+  packages <- rep(names(names), lengths(names))
+  Map(unlist(names, use.names = FALSE), packages, f = function(name, from) {
     mask_row(from, setdiff(names(formals(getExportedValue(from, name))), flags), by_relabelling)
   })
 }

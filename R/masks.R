@@ -64,6 +64,8 @@ is_mask_needed <- function(name) {
   eval(mask_versions[[name]] %||% TRUE)
 }
 
+only_dots <- formals(function(...) NULL)
+
 # A mask hands its arguments to a method for this class, as they are: unevaluated or missing.
 masked_token <- structure(list(), class = "masked")
 

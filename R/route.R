@@ -19,7 +19,7 @@
 #' | `FB008` | the device was lost to a fatal CUDA error |
 #' | `FB009` | you chose it |
 #'
-#' A base function that keeps attributes, such as [atan2()], copies the old label onto host data.
+#' A base function that keeps attributes, such as [besselJ()], copies the old label onto host data.
 #' `gpu_route()` is not misled: it gives the route `host_read` and the device `"host"`.
 #'
 #' @param x A GPUArray, or a prediction. Host data has the device `"host"` and keeps no reason;

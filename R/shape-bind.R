@@ -79,7 +79,7 @@ labelled_parts <- function(parts, call, level) {
     shown <- level == 2 || (level == 1 && is.name(expressions[[i]]))
     if (shown && labels[i] == "" && length(dim(parts[[i]])) != 2L) {
       code <- expressions[[i]]
-      text <- if (is.name(code)) as.character(code) else deparse(code, nlines = 1L, backtick = FALSE)
+      text <- if (is.name(code)) as.character(code) else deparse(code, backtick = FALSE)[1L]
       labels[i] <- if (level == 2 && nchar(text) > 10L) paste0(strtrim(text, 10L), "...") else text
     }
   }

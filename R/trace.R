@@ -32,7 +32,8 @@
 #' @export
 gpu_trace <- function(expr) {
   outer <- trace_state$innermost
-  trace_state$innermost <- list(frame = sys.nframe(), home = parent.frame(), code = substitute(expr))
+  code <- substitute(expr)
+  trace_state$innermost <- list(frame = sys.nframe(), home = parent.frame(), code = code)
   first <- .Call(C_trace_begin)
   on.exit({
     .Call(C_trace_end)

@@ -31,7 +31,9 @@ So does \code{plain[x]}, in a function of your own that has no loop.
 }
 
 Your own function of the same name always wins. A function that is reached as an argument or as
-part of a list, and an S4 method, is called as it is, so wrap it too if it does the work.
+part of a list, and an S4 method, is called as it is, so wrap it too if it does the work. R
+compiles each copy again, so the first two calls of a package's large function can each take up
+to a second longer.
 }
 \examples{
 x <- gpu_array(as.matrix(USArrests))

@@ -34,7 +34,7 @@ Work on CPU arrays inherits their reason for being there:\tabular{ll}{
 }
 
 
-A base function that keeps attributes, such as \code{\link[=atan2]{atan2()}}, copies the old label onto host data.
+A base function that keeps attributes, such as \code{\link[=besselJ]{besselJ()}}, copies the old label onto host data.
 \code{gpu_route()} is not misled: it gives the route \code{host_read} and the device \code{"host"}.
 }
 \examples{

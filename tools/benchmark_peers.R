@@ -39,7 +39,9 @@ if (cases %in% c("all", "ordinary") && on_cpu) {
   report("16 elements; the peer is an empty S3 method", small_operators(runs, batch))
   report("Statistics of 60 rows; the peer is base R", small_statistics(runs, batch))
   report("Functions that are left to base R", left_to_base(runs, scale))
-  report("R's own code, lent; the peer is base R", lent_functions(runs, scale))
+  report("R's own code, lent; the peer is base R", rbind(
+    lent_functions(runs, scale), readme_example(runs, scale)
+  ))
 }
 if (cases %in% c("all", "workloads")) {
   fixtures <- file.path(dirname(script), "..", "tests", "testthat", "fixtures")

@@ -67,11 +67,16 @@ reworded <- c(
   "^NaNs produced in function" = "gpuarray_nan"
 )
 
+begins_with_words <- function(got, want) {
+  words <- function(message) trimws(gsub(" ?[(][^()]*[)]", "", message))
+  startsWith(words(got), words(want))
+}
+
 is_same_condition <- function(got, want) {
-  words <- function(condition) trimws(gsub(" ?[(][^()]*[)]", "", conditionMessage(condition)))
   kind <- reworded[vapply(names(reworded), grepl, NA, conditionMessage(want))]
   has_classes <- all(setdiff(class(want), c("simpleError", "simpleWarning")) %in% class(got))
-  has_classes && (startsWith(words(got), words(want)) || inherits(got, kind))
+  has_words <- begins_with_words(conditionMessage(got), conditionMessage(want))
+  has_classes && (has_words || inherits(got, kind))
 }
 
 # NULL, or how the conditions of two outcomes differ: in order, class or words. A warning that is
@@ -116,7 +121,9 @@ with_device_versions <- function(expr) {
 # has short cuts for small arrays that no trace watches, so there it runs both ways.
 departure <- function(fn, plain, arrays, ..., warnings = TRUE, on_host = FALSE) {
   want <- outcome(fn, plain)
-  compare <- function(got) outcome_difference(got, want, ..., warnings = warnings, on_host = on_host)
+  compare <- function(got) {
+    outcome_difference(got, want, ..., warnings = warnings, on_host = on_host)
+  }
   force(arrays)
   trace <- gpu_trace(with_device_versions(outcome(fn, arrays)))
   read <- trace$route == "host_read"

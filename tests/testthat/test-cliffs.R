@@ -6,22 +6,24 @@ test_that("base R's functions cause as many operations on a long array as on a s
     wilcox.test(x, y), kruskal.test(x, k), cor.test(x, y, method = "spearman", exact = FALSE),
     factor(k), as.factor(k), ordered(k), table(k), xtabs(x ~ k), interaction(k, k), k %in% 1:3,
     match(k, 3:1), is.element(k, 2), setdiff(k, 2), union(k, k), split(x, k), split(1:n, k),
-    tapply(x, k, mean), ave(x, k), by(x, k, mean), aggregate(x, list(k), mean), unsplit(split(x, k), k),
-    base::rank(x), base::order(x), sort.list(x), sort.int(x), cut(x, 5), findInterval(x, -1:1),
-    unique(k), duplicated(k), rle(k), summary(x), fivenum(x), ecdf(x)(y), density(x), ks.test(x, y),
-    t.test(x, y), shapiro.test(x), lowess(x, y), approx(x, y), smooth.spline(x, y), runmed(x, 5),
-    lm(y ~ x), merge(data.frame(k = seq_len(n), x), data.frame(k = seq_len(n), y)), paste(k),
-    format(x), as.character(k), sprintf("%f", x), toString(k), as.list(x), lapply(x, abs),
-    mapply(max, x, y), Map(max, x, y), Reduce(max, x), Filter(function(v) v > 0, x),
-    vapply(x, abs, 0), rev(x), sample(x), append(x, y), embed(x, 3),
-    base::apply(cbind(x, y), 1, function(row) row[1]), apply(cbind(x, y), 1, function(row) row[1]),
-    asplit(cbind(x, y), 1), as.data.frame(cbind(x, y)), hist(x, plot = FALSE), boxplot.stats(x),
-    reorder(factor(k), x), stats::filter(x, c(1, 1)), cumsum(x)[k], mapply(rep, 1, k), outer(k, 1:2, paste)
+    tapply(x, k, mean), ave(x, k), by(x, k, mean), aggregate(x, list(k), mean),
+    unsplit(split(x, k), k), base::rank(x), base::order(x), sort.list(x), sort.int(x), cut(x, 5),
+    findInterval(x, -1:1), unique(k), duplicated(k), rle(k), summary(x), fivenum(x), ecdf(x)(y),
+    density(x), ks.test(x, y), t.test(x, y), shapiro.test(x), lowess(x, y), approx(x, y),
+    smooth.spline(x, y), runmed(x, 5), lm(y ~ x),
+    merge(data.frame(k = seq_len(n), x), data.frame(k = seq_len(n), y)), paste(k), format(x),
+    as.character(k), sprintf("%f", x), toString(k), as.list(x), lapply(x, abs), mapply(max, x, y),
+    Map(max, x, y), Reduce(max, x), Filter(function(v) v > 0, x), vapply(x, abs, 0), rev(x),
+    sample(x), append(x, y), embed(x, 3), base::apply(cbind(x, y), 1, function(row) row[1]),
+    apply(cbind(x, y), 1, function(row) row[1]), asplit(cbind(x, y), 1), as.data.frame(cbind(x, y)),
+    hist(x, plot = FALSE), boxplot.stats(x), reorder(factor(k), x), stats::filter(x, c(1, 1)),
+    cumsum(x)[k], mapply(rep, 1, k), outer(k, 1:2, paste)
   )
   operations <- function(n) {
     set.seed(71)
     data <- list(n = n, x = g(rnorm(n)), y = g(rnorm(n)), k = g(sample(n %/% 4, n, TRUE)))
-    vapply(calls, function(call) nrow(gpu_trace(with_device_versions(eval(call, data, globalenv())))), 0L)
+    run <- function(call) with_device_versions(eval(call, data, globalenv()))
+    vapply(calls, function(call) nrow(gpu_trace(run(call))), 0L)
   }
   grows <- operations(400) > operations(40) + 5
   expect(!any(grows), paste("these grow with the length:", toString(calls[grows])))
@@ -48,5 +50,6 @@ test_that("memory that the pool has cached is given back for R to use", {
     shQuote(file.path(R.home("bin"), "Rscript")), "-e", shQuote(script)
   )
   skip_if(nzchar(Sys.getenv("ASAN_OPTIONS")), "the sanitizer reserves more than the limit")
-  expect_identical(system2("sh", c("-c", shQuote(command)), stdout = TRUE, timeout = 60), "60000000")
+  output <- system2("sh", c("-c", shQuote(command)), stdout = TRUE, timeout = 60)
+  expect_identical(output, "60000000")
 })

@@ -7,7 +7,7 @@ outcomes_of <- function(pages, mode) {
   data <- list(runner = runner, pages = pages, wrapped = mode == "wrapped")
   in_new_process(attach = mode != "plain", data = data, timeout = 900, {
     source(runner, local = TRUE)
-    run_pages(pages, wrapped)
+    run_pages(pages, wrapped) # nolint: object_usage_linter. The new process has these.
   })
 }
 
@@ -17,7 +17,7 @@ describes_the_process <- function(statement) {
     "search", "searchpaths", "library", "loadedNamespaces", ".packages", "methods", "conflicts",
     "apropos", "getLoadedDLLs", "library.dynam", ".Last.value"
   )
-  any(questions %in% all.names(statement))
+  any(questions %in% all.names(statement)) || grepl("options()", deparse1(statement), fixed = TRUE)
 }
 
 # A line for each page with a statement whose outcome is not the plain one.
@@ -31,14 +31,21 @@ differing_pages <- function(pages, plain, mode, agree) {
   again <- outcomes_of(pages[names(differing)], "plain")
   unlist(Map(names(differing), differing, f = function(page, at) {
     first <- Find(function(i) identical(plain[[page]][[i]], again[[page]][[i]]), at)
-    if (!is.null(first)) paste(page, deparse1(pages[[page]][[first]]), outcomes[[page]][[first]]$error)
+    if (!is.null(first)) {
+      paste(page, deparse1(pages[[page]][[first]]), outcomes[[page]][[first]]$error)
+    }
   }))
 }
 
-# An array prints differently, and our errors have their own words.
+# An array prints differently, and our errors may say more than base R's.
 agree_but_for_form <- function(want, got) {
-  same_value <- is.null(got$error) && isTRUE(all.equal(want$value, got$value, tolerance = 1e-7))
-  setequal(want$warnings, got$warnings) && if (is.null(want$error)) same_value else !is.null(got$error)
+  if (!setequal(want$warnings, got$warnings) || is.null(want$error) != is.null(got$error)) {
+    return(FALSE)
+  }
+  if (is.null(want$error)) {
+    return(isTRUE(all.equal(want$value, got$value, tolerance = 1e-7)))
+  }
+  begins_with_words(got$error, want$error)
 }
 
 differ_when_attached <- c(
@@ -53,6 +60,7 @@ differ_when_wrapped <- c(
   "base/colSums" = "a logical NA made complex has no NA imaginary part, as from R 4.4",
   "base/crossprod" = "the product of integer matrices is integer",
   "base/delayedAssign" = "this test's wrapping evaluates the promise",
+  "base/match.fun" = "an error shows how an array is held",
   "base/qr" = "a Hilbert matrix magnifies rounding",
   "base/sort" = "a partial sort is a whole one",
   "stats/nls" = "rounding changes the number of iterations",
@@ -72,10 +80,12 @@ test_that("the examples are there, and run", {
 test_that("attaching the package changes no value, output or condition", {
   skip_if(on_gpu(), "plain values meet no backend")
   differing <- differing_pages(pages, plain, "attached", identical)
-  expect_identical(unname(differing[!names(differing) %in% names(differ_when_attached)]), character())
+  unexpected <- differing[!names(differing) %in% names(differ_when_attached)]
+  expect_identical(unname(unexpected), character())
 })
 
 test_that("with every variable wrapped, each statement has the same value and conditions", {
   differing <- differing_pages(pages, plain, "wrapped", agree_but_for_form)
-  expect_identical(unname(differing[!names(differing) %in% names(differ_when_wrapped)]), character())
+  unexpected <- differing[!names(differing) %in% names(differ_when_wrapped)]
+  expect_identical(unname(unexpected), character())
 })

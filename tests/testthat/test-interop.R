@@ -31,8 +31,9 @@ expect_plain_answers <- function(...) {
 test_that("the class ends in the plain value's implicit classes, whatever changes", {
   changes <- alist(
     x, k, m, k > 1, m[, 1], m[1:2, ], t(x), sum(k) + k / 2, `dim<-`(k, 2:3), `dim<-`(m, NULL),
-    `dim<-`(m, c(3, 3, 2)), `[<-`(k, 1, 0.5), `storage.mode<-`(k, "double"), x + 1i, c(m), drop(t(y)),
-    unserialize(serialize(m, NULL)), matrix(k, 2), rowSums(m), outer(k, k, "=="), array(y), k %% 2L
+    `dim<-`(m, c(3, 3, 2)), `[<-`(k, 1, 0.5), `storage.mode<-`(k, "double"), x + 1i, c(m),
+    drop(t(y)), unserialize(serialize(m, NULL)), matrix(k, 2), rowSums(m), outer(k, k, "=="),
+    array(y), k %% 2L
   )
   arrays <- lapply(plain_data, gpu_array)
   for (call in changes) {
@@ -48,7 +49,8 @@ test_that("a user's own S3 methods are found", {
   kind.integer <- function(x) "integer" # nolint: object_name_linter.
   kind.numeric <- function(x) "numeric" # nolint: object_name_linter.
   values <- c(plain_data, list(TRUE, array(1, c(1, 1, 1))))
-  expect_identical(lapply(lapply(values, g), function(x) kind(x)), lapply(values, function(x) kind(x)))
+  kinds <- function(values) lapply(values, function(x) kind(x))
+  expect_identical(kinds(lapply(values, g)), kinds(values))
 })
 
 test_that("matching compares numbers, not their text", {
@@ -58,11 +60,12 @@ test_that("matching compares numbers, not their text", {
   keyed$key <- g(100000L)
   expect_identical(nrow(merge(keyed, data.frame(key = 1e5, b = 2))), 1L)
   expect_plain_answers(
-    match(k, y), match(2, x), x %in% y, is.element(m, 0), setdiff(y, k), union(k, y), intersect(k, y),
-    factor(k), factor(x), factor(y, levels = 8:1), as.factor(k), table(k, y > 3), interaction(k, y > 3),
-    split(y, k), split(m, k), tapply(y, k, mean), ave(y, k), unique(m), duplicated(k), cut(y, 2),
-    aggregate(y, list(k = k), sum), by(y, k, sum)[[1]], xtabs(y ~ k)[[1]], findInterval(y, 1:3),
-    as.character(x), as.character(k > 1), paste(m), format(x), nchar(k), rev(x), unsplit(split(y, k), k)
+    match(k, y), match(2, x), x %in% y, is.element(m, 0), setdiff(y, k), union(k, y),
+    intersect(k, y), factor(k), factor(x), factor(y, levels = 8:1), as.factor(k), table(k, y > 3),
+    interaction(k, y > 3), split(y, k), split(m, k), tapply(y, k, mean), ave(y, k), unique(m),
+    duplicated(k), cut(y, 2), aggregate(y, list(k = k), sum), by(y, k, sum)[[1]], xtabs(y ~ k)[[1]],
+    findInterval(y, 1:3), as.character(x), as.character(k > 1), paste(m), format(x), nchar(k),
+    rev(x), unsplit(split(y, k), k)
   )
 })
 
@@ -103,14 +106,16 @@ test_that("Matrix's operators, solvers and constructors take arrays", {
         square <- Matrix::crossprod(a) + Matrix::Diagonal(3)
         b <- y[1:3]
         lapply(FUN = as.matrix, list(
-          a, y - a %*% b, a %*% s, y %*% a, s %*% square, a * y, m + a, a / m, a > m, crossprod(a, y),
-          crossprod(m, a), tcrossprod(a, m), solve(square, b), solve(square, s), solve(s, square),
-          solve(Matrix::Diagonal(3, 2), b), Matrix::solve(Matrix::Cholesky(square), b), a[k, ],
-          a[y > 3, ], Matrix::Matrix(m), Matrix::Diagonal(x = y), Matrix::bdiag(s, a), cbind(a, y),
-          rbind(a, m), cbind(y, a), kronecker(s, a), `[<-`(a, , 1, value = y), Matrix::rowSums(m), Matrix::t(m),
-          Matrix::solve(s, b), Matrix::crossprod(m, y), Matrix::qr.coef(Matrix::qr(a), y), rowSums(a),
-          as(m, "CsparseMatrix"), Matrix::forceSymmetric(s), Matrix::diag(s), Matrix::nnzero(m),
-          Matrix::expm(s), diag(square), norm(a), drop(y %*% a), which(a > 1), Matrix::rankMatrix(m)[1]
+          a, y - a %*% b, a %*% s, y %*% a, s %*% square, a * y, m + a, a / m, a > m,
+          crossprod(a, y), crossprod(m, a), tcrossprod(a, m), solve(square, b), solve(square, s),
+          solve(s, square), solve(Matrix::Diagonal(3, 2), b),
+          Matrix::solve(Matrix::Cholesky(square), b), a[k, ], a[y > 3, ], Matrix::Matrix(m),
+          Matrix::Diagonal(x = y), Matrix::bdiag(s, a), cbind(a, y), rbind(a, m), cbind(y, a),
+          kronecker(s, a), `[<-`(a, , 1, value = y), Matrix::rowSums(m), Matrix::t(m),
+          Matrix::solve(s, b), Matrix::crossprod(m, y), Matrix::qr.coef(Matrix::qr(a), y),
+          rowSums(a), as(m, "CsparseMatrix"), Matrix::forceSymmetric(s), Matrix::diag(s),
+          Matrix::nnzero(m), Matrix::expm(s), diag(square), norm(a), drop(y %*% a), which(a > 1),
+          Matrix::rankMatrix(m)[1]
         ))
       }
       notices <- capture.output(type = "message", {
@@ -132,9 +137,10 @@ test_that("collapse tells matrices from vectors", {
     collapse::fmean(m, k), collapse::fsd(m, w = y), collapse::fsum(x, k), collapse::fmedian(m),
     collapse::fscale(m), collapse::fwithin(m, k), collapse::fcumsum(m), collapse::flag(y),
     collapse::fdiff(m), collapse::qF(k), collapse::funique(k), collapse::fndistinct(m),
-    collapse::TRA(m, 1:3, "-"), collapse::qDF(m), collapse::fmax(m, k, TRA = "/"), collapse::ss(m, 1:2),
-    collapse::dapply(m, sum), collapse::radixorder(y), collapse::na_rm(x), collapse::fnobs(x),
-    collapse::qsu(list2DF(list(y = y, k = k))), collapse::BY(y, k %% 2, function(v) max(scale(v))),
+    collapse::TRA(m, 1:3, "-"), collapse::qDF(m), collapse::fmax(m, k, TRA = "/"),
+    collapse::ss(m, 1:2), collapse::dapply(m, sum), collapse::radixorder(y), collapse::na_rm(x),
+    collapse::fnobs(x), collapse::qsu(list2DF(list(y = y, k = k))),
+    collapse::BY(y, k %% 2, function(v) max(scale(v))),
     collapse::unlist2d(list(list2DF(list(y = y)), list2DF(list(y = 1)))),
     collapse::fsum(m) + collapse::fmin(m), collapse::fmean(k) * 2, collapse::fmean(k, y > 3) %/% 1
   )
@@ -156,14 +162,16 @@ test_that("vctrs, dplyr and tidyr take arrays as columns and as arguments", {
     tidyr::pivot_longer(dplyr::tibble(y, z = 1:6, k), c(y, z)), tidyr::replace_na(x, 0),
     tidyr::pivot_wider(dplyr::tibble(k = 1:6, y), names_from = k, values_from = y),
     tidyr::fill(dplyr::tibble(x), x), tidyr::unnest(dplyr::tibble(a = list(y, 1, k)), a),
-    dplyr::filter(dplyr::tibble(y, k), dplyr::if_any(c(y, k), ~ . > 2)), dplyr::recode(k, `2` = 20L),
+    dplyr::filter(dplyr::tibble(y, k), dplyr::if_any(c(y, k), ~ . > 2)),
+    dplyr::recode(k, `2` = 20L),
     dplyr::filter(dplyr::tibble(y, k), dplyr::if_all(c(y, k), ~ . > 1)),
-    tidyr::separate_wider_position(dplyr::tibble(a = "abcde"), a, setNames(k[1:3], c("u", "v", "w"))),
-    vctrs::vec_c(x, 1L, k), vctrs::vec_c(m, m), vctrs::vec_slice(m, 2:3), vctrs::vec_cast(k, double()),
-    vctrs::vec_c(NA, y), vctrs::vec_rbind(x, x), vctrs::vec_equal(k, 2), vctrs::vec_order(y),
-    format(dplyr::tibble(y, k)), dplyr::tibble(y)[k, ], `[<-`(dplyr::tibble(a = 1:6 / 2), , "a", value = y),
-    vctrs::vec_slice(1:6, k * 0L + 1L), vctrs::vec_slice(1:6, y > 2), vctrs::vec_c(TRUE, y), vctrs::vec_c(y),
-    vctrs::vec_init(m, 1), vctrs::vec_c(y, NA), vctrs::vec_assign(y, 1:3, k[1:3]), vctrs::vec_c(y > 1, TRUE)
+    tidyr::separate_wider_position(dplyr::tibble(a = "abcde"), a, setNames(k[1:3], letters[2:4])),
+    vctrs::vec_c(x, 1L, k), vctrs::vec_c(m, m), vctrs::vec_slice(m, 2:3),
+    vctrs::vec_cast(k, double()), vctrs::vec_c(NA, y), vctrs::vec_rbind(x, x),
+    vctrs::vec_equal(k, 2), vctrs::vec_order(y), format(dplyr::tibble(y, k)), dplyr::tibble(y)[k, ],
+    `[<-`(dplyr::tibble(a = 1:6 / 2), , "a", value = y), vctrs::vec_slice(1:6, k * 0L + 1L),
+    vctrs::vec_slice(1:6, y > 2), vctrs::vec_c(TRUE, y), vctrs::vec_c(y), vctrs::vec_init(m, 1),
+    vctrs::vec_c(y, NA), vctrs::vec_assign(y, 1:3, k[1:3]), vctrs::vec_c(y > 1, TRUE)
   )
 })
 
@@ -174,7 +182,8 @@ test_that("ggplot2 draws arrays", {
     base <- ggplot2::ggplot(frame, ggplot2::aes(y, root))
     plots <- list(
       base + ggplot2::geom_point(ggplot2::aes(colour = y, size = k)) + ggplot2::scale_x_log10(),
-      base + ggplot2::geom_point() + ggplot2::facet_wrap(~k) + ggplot2::geom_hline(yintercept = y[1]),
+      base + ggplot2::geom_point() + ggplot2::facet_wrap(~k) +
+        ggplot2::geom_hline(yintercept = y[1]),
       base + ggplot2::geom_smooth(method = "lm", formula = y ~ x),
       base + ggplot2::geom_boxplot(ggplot2::aes(factor(k))),
       ggplot2::ggplot() + ggplot2::geom_histogram(ggplot2::aes(y), bins = 3)
@@ -198,12 +207,14 @@ test_that("data.table groups, joins, sorts and updates array columns", {
       table[, centred := y - mean(y), by = k]
       sorted <- setkey(data.table(y, k, w = y + 1), k, y)
       results <- list(
-        table, sorted, sorted[.(2L)], table[, .(mean(y), sum(z)), by = k], table[y > 2], table[order(-y)],
-        merge(table, data.table(k = 1:2, b = 3:4)), rbind(table, table), as.data.table(m),
-        melt(data.table(k, y, z = y / 2), "k"), list(frollmean(y, 2)), list(shift(y)), list(frank(k)),
-        list(fifelse(y > 2, y, -y)), unique(table, by = "k"), dcast(table, k ~ ., sum, value.var = "y"),
-        list(y, k, y + 1, sum(y)), rbind(table, data.table(y = 1, k = 1L), fill = TRUE),
-        list(fifelse(y > 6, 0, fifelse(y > 2, y, 1)), fcoalesce(shift(y), 0), fcoalesce(list(y, 0))),
+        table, sorted, sorted[.(2L)], table[, .(mean(y), sum(z)), by = k], table[y > 2],
+        table[order(-y)], merge(table, data.table(k = 1:2, b = 3:4)), rbind(table, table),
+        as.data.table(m), melt(data.table(k, y, z = y / 2), "k"), list(frollmean(y, 2)),
+        list(shift(y)), list(frank(k)), list(fifelse(y > 2, y, -y)), unique(table, by = "k"),
+        dcast(table, k ~ ., sum, value.var = "y"), list(y, k, y + 1, sum(y)),
+        rbind(table, data.table(y = 1, k = 1L), fill = TRUE),
+        list(fifelse(y > 6, 0, fifelse(y > 2, y, 1))),
+        list(fcoalesce(shift(y), 0), fcoalesce(list(y, 0))),
         list(fcase(y > 4, y, y > 1, 0, default = y[1]), fcase(y > 0, 1, stop("not needed"), 2)),
         rollup(table, sum(y), "k")
       )
@@ -219,7 +230,8 @@ test_that("recipes prepares array columns", {
   suppressWarnings(skip_if_not_installed("recipes"))
   baked <- function(y, k, m) {
     frame <- dplyr::tibble(y, k, u = m[, 1], v = m[, 2])
-    steps <- recipes::step_normalize(recipes::recipe(y ~ ., frame), recipes::all_numeric_predictors())
+    steps <- recipes::recipe(y ~ ., frame)
+    steps <- recipes::step_normalize(steps, recipes::all_numeric_predictors())
     steps <- recipes::step_log(recipes::step_poly(steps, u), y)
     read_all(recipes::bake(recipes::prep(steps), frame))
   }
@@ -231,8 +243,9 @@ test_that("jsonlite and MASS give the plain answers", {
   skip_if_not_installed("MASS")
   expect_plain_answers(
     jsonlite::toJSON(m), jsonlite::toJSON(list(x = x, k = k, big = y > 2)), MASS::ginv(m),
-    jsonlite::toJSON(dplyr::tibble(y)), coef(MASS::rlm(m, y, maxit = 99)), MASS::lda(m, k > 1)$means,
-    MASS::fitdistr(y, "normal")$estimate, MASS::kde2d(y, y, n = 2), MASS::huber(y)
+    jsonlite::toJSON(dplyr::tibble(y)), coef(MASS::rlm(m, y, maxit = 99)),
+    MASS::lda(m, k > 1)$means, MASS::fitdistr(y, "normal")$estimate, MASS::kde2d(y, y, n = 2),
+    MASS::huber(y)
   )
 })
 
@@ -255,16 +268,19 @@ test_that("every function of R's own that asks is.vector() takes an array", {
   }))
   calls <- alist(
     rle = rle(k), writeBin = writeBin(y, raw()), embed = embed(y, 2), toeplitz = toeplitz(k),
-    toeplitz2 = toeplitz2(y, 3, 4), diffinv.vector = diffinv(y), diffinv.default = diffinv(m), mahalanobis = mahalanobis(y[1:3], 0, s),
-    kernapply.default = kernapply(m, kernel("daniell", 1)),
-    kernapply.vector = kernapply(y, kernel("daniell", 1)), stack.default = stack(list(a = k, b = 3)),
+    toeplitz2 = toeplitz2(y, 3, 4), diffinv.vector = diffinv(y), diffinv.default = diffinv(m),
+    mahalanobis = mahalanobis(y[1:3], 0, s), kernapply.default = kernapply(m, kernel("daniell", 1)),
+    kernapply.vector = kernapply(y, kernel("daniell", 1)),
+    stack.default = stack(list(a = k, b = 3)),
     stack.data.frame = stack(list2DF(list(a = k, b = y))), barplot.default = barplot(colMeans(m)),
-    dotchart = dotchart(y), lapply = lapply(x, sqrt), vapply = vapply(x, sqrt, 0), sd = stats::sd(m),
-    split.screen = c(split.screen(k[1:2]), close.screen(all.screens = TRUE)), Reduce = Reduce(`+`, y),
-    data.frame = data.frame(x, k), all.equal.list = base::all.equal(list(y), list(y)),
-    mclapply = parallel::mclapply(k, sqrt, mc.cores = 1), pvec = parallel::pvec(y, sqrt, mc.cores = 1),
-    str.default = length(capture.output(str(y))), bquote = eval(bquote(sum(..(as.list(y))), splice = TRUE)),
-    glyphJust.numeric = glyphJust(y[1]), mtfrm.default = mtfrm(y)
+    dotchart = dotchart(y), lapply = lapply(x, sqrt), vapply = vapply(x, sqrt, 0),
+    sd = stats::sd(m), split.screen = c(split.screen(k[1:2]), close.screen(all.screens = TRUE)),
+    Reduce = Reduce(`+`, y), data.frame = data.frame(x, k),
+    all.equal.list = base::all.equal(list(y), list(y)),
+    mclapply = parallel::mclapply(k, sqrt, mc.cores = 1),
+    pvec = parallel::pvec(y, sqrt, mc.cores = 1), str.default = length(capture.output(str(y))),
+    bquote = eval(bquote(sum(..(as.list(y))), splice = TRUE)), glyphJust.numeric = glyphJust(y[1]),
+    mtfrm.default = mtfrm(y)
   )
   # These ask about something else, or need a person at the keyboard.
   exempt <- c("reshape", "dataentry", "de.ncols", "de.setup", "edit.data.frame", "promptData")

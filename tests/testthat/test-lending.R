@@ -21,18 +21,20 @@ test_that("lent functions of stats give their own answers, and stay on the devic
   expect_like_base(function(x, w) cov.wt(x, w, TRUE, method = "ML"), m, w, with = roughly)
   expect_like_base(cov2cor, cov(m), with = roughly)
   expect_like_base(weighted.mean, m[, 1], w, with = roughly)
-  expect_like_base(function(x, w) weighted.mean(x, w, na.rm = TRUE), c(NA, w), c(w, 0), with = roughly)
+  skipping <- function(x, w) weighted.mean(x, w, na.rm = TRUE)
+  expect_like_base(skipping, c(NA, w), c(w, 0), with = roughly)
   expect_like_base(mad, m, with = roughly)
   expect_like_base(function(x) mad(x, 0, low = TRUE), w, with = roughly)
   expect_like_base(IQR, w, with = roughly)
   for (method in setdiff(p.adjust.methods, "hommel")) {
-    expect_like_base(function(p) p.adjust(p, method), with_names(c(w / 9, NA)), with = roughly, info = method)
+    adjust <- function(p) p.adjust(p, method)
+    expect_like_base(adjust, with_names(c(w / 9, NA)), with = roughly, info = method)
   }
   expect_values(p.adjust(g(w), "hommel"), p.adjust(w, "hommel"))
 })
 
 test_that("their errors are base R's", {
-  message_of <- function(call, x) conditionMessage(tryCatch(eval(call, list(x = x)), error = identity))
+  message_of <- function(call, x) tryCatch(eval(call, list(x = x)), error = conditionMessage)
   calls <- alist(
     cov.wt(x, 1:3), cov.wt(x / 0), cov2cor(x), weighted.mean(x, 1:2), p.adjust(x, "none of these"),
     prcomp(x * 0, scale. = TRUE), mahalanobis(x, 0, matrix(0, 4, 4))
@@ -48,7 +50,8 @@ test_that("prcomp() gives a fit on which its methods work", {
     fit[c("rotation", "x")] <- lapply(fit[c("rotation", "x")], function(x) if (!is.null(x)) abs(x))
     fit
   }
-  for (arguments in list(list(), list(scale. = TRUE), list(rank. = 2), list(center = FALSE, retx = FALSE))) {
+  variants <- list(list(), list(scale. = TRUE), list(rank. = 2), list(center = FALSE, retx = FALSE))
+  for (arguments in variants) {
     fit <- function(x) do.call(prcomp, c(list(quote(x)), arguments))
     expect_equal(unsigned(fit(g(m))), unsigned(fit(m)))
     expect_identical(downloads(fit(g(m))), 0L)
@@ -61,12 +64,15 @@ test_that("prcomp() gives a fit on which its methods work", {
 })
 
 test_that("a lent function has the same arguments, and on plain values the same answers", {
-  for (fn in c(stats::princomp, stats::lm, stats::t.test, sum, rowSums, function(a, b = a, ...) b)) {
+  for (fn in c(princomp, lm, t.test, sum, rowSums, function(a, b = a, ...) b)) {
     expect_identical(formals(gpu_function(fn)), formals(fn))
   }
   analysis <- scripted(function(data) {
     fit <- stats::glm(am ~ wt, stats::binomial, data)
-    list(coef(summary(fit)), deparse(update(fit, . ~ 1)$call), anova(fit)$Deviance, t.test(data$mpg), sapply(data, max))
+    list(
+      coef(summary(fit)), deparse(update(fit, . ~ 1)$call), anova(fit)$Deviance, t.test(data$mpg),
+      sapply(data, max)
+    )
   })
   expect_identical(gpu_function(analysis)(mtcars), analysis(mtcars))
   expect_error(gpu_function("sum"), "must be a function", class = "gpuarray_type")
@@ -149,7 +155,8 @@ test_that("a lent function, and a fit that it made, can be saved and used elsewh
   fit_and_centre <- scripted(function(x) list(fit = lm(x[, 1] ~ x[, 2]), means = colMeans(x)))
   lent <- gpu_function(fit_and_centre)
   seen <- in_new_process(attach = FALSE, data = list(lent = lent, made = lent(g(m)), m = m), {
-    list(unname(coef(lm(formula(made$fit)))), gpuarray::gpu_read(lent(gpuarray::gpu_array(m))$means))
+    means <- lent(gpuarray::gpu_array(m))$means
+    list(unname(coef(lm(formula(made$fit)))), gpuarray::gpu_read(means))
   })
   expect_equal(seen, list(unname(coef(lm(m[, 1] ~ m[, 2]))), colMeans(m)))
 })
@@ -167,7 +174,9 @@ test_that("Matrix's methods are still chosen by which arguments are given", {
   seen <- in_new_process({
     library(Matrix)
     sparse <- sparseMatrix(1:2, 1:2, x = 2:3)
-    products <- function(x) list(crossprod(sparse), tcrossprod(sparse, x), sparse %*% x, solve(sparse))
+    products <- function(x) {
+      list(crossprod(sparse), tcrossprod(sparse, x), sparse %*% x, solve(sparse))
+    }
     lapply(list(products(diag(2)), gpu_function(products)(gpu_array(diag(2)))), lapply, as.vector)
   })
   expect_identical(seen[[2]], seen[[1]])

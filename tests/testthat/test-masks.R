@@ -2,13 +2,13 @@ masks <- Filter(is_mask_needed, masked_names())
 
 # Calls of each mask, with few and many arguments, that fail as well as succeed.
 plain_calls <- function(name) {
-  general <- alist(
+  general <- expression(
     f(), f(m), f(s), f(p), f(k), f(trees), f("a"), f(NULL), f(m, 2), f(m, m), f(s, s), f(s, k),
     f(p, 2), f(p, k), f(p, 2, 3), f(k, 3, 0.5), f(k, 5, 4, 3), f(m, 2, k), f(unknown = m),
     f(m > 0), f(m > 0, 1, m), f(p, k, sum), f(m, 2, "twice"), f(list(a = k, b = p))
   )
-  special <- alist(
-    matrix(1:6, , 2), qlogis(0.2, , 2), c(1, ), c(quote(a), PACKAGE = 1), # nolint: missing_argument_linter.
+  special <- expression(
+    matrix(1:6, , 2), qlogis(0.2, , 2), c(1, ), c(quote(a), PACKAGE = 1),
     matrix(nrow = 2, ncol = 1), array(dim = 2:1), outer(letters[1:2], 1:2, "paste"),
     sweep(m, 2, 1:3, "twice"), apply(m, 2, range, simplify = FALSE), diag(nrow = 2),
     ifelse(c(TRUE, NA), "y", stop("not to be evaluated")), pmax("a", "b", na.rm = TRUE),
@@ -22,7 +22,7 @@ plain_calls <- function(name) {
   )
   c(
     lapply(general, `[[<-`, 1, as.name(name)),
-    Filter(function(call) identical(call[[1]], as.name(name)), special)
+    Filter(function(call) identical(call[[1]], as.name(name)), as.list(special))
   )
 }
 
@@ -30,7 +30,7 @@ test_that("each mask has its original's arguments", {
   for (name in masks) {
     original <- args(original_of(name)) %||% function(x, y) NULL
     # The primitive c() finds its own options among the dots.
-    want <- if (name == "c") as.pairlist(alist(... = )) else formals(original)
+    want <- if (name == "c") formals(function(...) NULL) else formals(original)
     expect_identical(formals(get(name, globalenv())), want, label = name)
   }
 })
@@ -113,13 +113,15 @@ test_that("code that inspects a function or its arguments is not misled by a mas
   )
   for (call in calls) {
     got <- suppressWarnings(eval(call, globalenv()))
-    expect_identical(got, suppressWarnings(eval(call, asNamespace("stats"))), label = deparse1(call))
+    want <- suppressWarnings(eval(call, asNamespace("stats")))
+    expect_identical(got, want, label = deparse1(call))
   }
 })
 
 test_that("a name that an earlier package gave another meaning keeps it", {
   seen <- in_new_process(attach = FALSE, {
-    attach(list(var = function(...) "theirs", sd = 3), name = "package:earlier", warn.conflicts = FALSE)
+    earlier <- list(var = function(...) "theirs", sd = 3)
+    attach(earlier, name = "package:earlier", warn.conflicts = FALSE)
     library(gpuarray)
     x <- gpu_array(diag(2))
     list(var(1:3), var(x), class(gpuarray::var(x))[1], sd(c(1, 3, 5)))
@@ -132,7 +134,8 @@ test_that("Matrix and gpuarray can each be unloaded, and loaded again", {
   seen <- in_new_process({
     use <- function() {
       sparse <- Matrix::Diagonal(x = gpu_array(c(2, 4)))
-      c(as.vector(solve(sparse, gpu_array(c(2, 4)))), as.vector(Matrix::rowSums(gpu_array(diag(2)))))
+      totals <- Matrix::rowSums(gpu_array(diag(2)))
+      c(as.vector(solve(sparse, gpu_array(c(2, 4)))), as.vector(totals))
     }
     first <- use()
     unloadNamespace("Matrix")
@@ -182,7 +185,8 @@ test_that("the manual's table lists every mask, and each function in it stays on
   skip_if_not(file.exists(page), "the manual is not in a built package")
   lines <- readLines(page)
   listed_under <- function(heading) {
-    section <- lines[cumsum(startsWith(lines, "## ")) == match(heading, grep("^## ", lines, value = TRUE))]
+    is_heading <- startsWith(lines, "## ")
+    section <- lines[cumsum(is_heading) == match(heading, lines[is_heading])]
     cells <- vapply(strsplit(grep("^[|] ", section, value = TRUE), " | ", fixed = TRUE), `[`, "", 2)
     gsub("`", "", unlist(regmatches(cells, gregexpr("`[^`]+`", cells))))
   }
@@ -233,7 +237,8 @@ test_that("the device versions take arrays in any state, and under strict_index"
     diff(x), sort(x), order(x, 1:100), rank(x), quantile(x), sd(x),
     cor(`[<-`(x, 1, value = NA), x[, 2:3]),
     cov(`[<-`(x, 1, value = NA), use = "complete"), as.matrix(dist(x)), apply(x, 1, median),
-    scale(rev(x)), scale(x[, 1]), solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d, eigen(x)$values, norm(x), pnorm(x)
+    scale(rev(x)), scale(x[, 1]), solve(x), chol(x), det(x), qr.solve(x, 1:10), svd(x)$d,
+    eigen(x)$values, norm(x), pnorm(x)
   )
   states <- list(
     restored = function() unserialize(serialize(g(plain), NULL)),

@@ -34,8 +34,9 @@ test_that("named arguments are matched by name, in any order", {
     log(base = 10, x = x), log(base = x, 100), log(b = 2, x), round(digits = 1, x = x),
     signif(digits = 2, x), round(x, ), round(dig = 1, x), rep(times = 2, x = x), trunc(x = x),
     rep_len(length.out = 3, x), atan2(x = x, y = 1), pnorm(sd = x, q = 1), seq(to = x[2], from = 1),
-    outer(Y = x, X = 1:3), solve(b = x, a = diag(2) * 2), crossprod(y = x, x = 1:2), sum(na.rm = TRUE, x),
-    cor(y = x, x = c(1, 3)), ifelse(no = x, yes = 1, test = c(TRUE, FALSE)), sort(decreasing = TRUE, x)
+    outer(Y = x, X = 1:3), solve(b = x, a = diag(2) * 2), crossprod(y = x, x = 1:2),
+    sum(na.rm = TRUE, x), cor(y = x, x = c(1, 3)), ifelse(no = x, yes = 1, test = c(TRUE, FALSE)),
+    sort(decreasing = TRUE, x)
   )
   for (call in calls) {
     on <- function(x) outcome(function() eval(call, list(x = x), globalenv()), list())
@@ -67,8 +68,9 @@ test_that("moments and distances hold at the ends of the range", {
   }
   for (scale in c(1e20, 1e-25)) {
     plain <- as_f32(matrix(rnorm(30), 10) * scale)
-    for (fn in c(sd, cor, function(x) apply(x, 2, sd), function(x) c(scale(x)), function(x) c(dist(x)), function(x) norm(x, "F"))) {
-      expect_values(fn(g(plain, "f32")), fn(plain), tolerance = 1e-4)
+    for (call in alist(sd(x), cor(x), apply(x, 2, sd), c(scale(x)), c(dist(x)), norm(x, "F"))) {
+      on <- function(x) eval(call, list(x = x), globalenv())
+      expect_values(on(g(plain, "f32")), on(plain), tolerance = 1e-4)
     }
   }
 })

@@ -23,7 +23,7 @@ case_of <- function(call) {
 #' @param runs,batch Whole numbers.
 mask_costs <- function(runs, batch) {
   data <- list(m = base::matrix(1:16 / 2, 4))
-  calls <- alist(
+  calls <- expression(
     c(m, 2), rowSums(m), which(m > 2), matrix(m, 2), ifelse(m > 2, m, 0), pmax(m, 2), pnorm(m),
     dpois(1, 2), order(m), m %*% m
   )
@@ -53,14 +53,14 @@ times_taken <- function(calls, plain, runs, batch, target, peer = plain) {
 small_operators <- function(runs, batch) {
   empty <- structure(1:16 / 2, class = "empty")
   peer <- list(x = empty, Ops.empty = function(e1, e2) NULL, Math.empty = function(x, ...) NULL)
-  calls <- alist(x + x, x * 2, x > 1, -x, sqrt(x))
+  calls <- expression(x + x, x * 2, x > 1, -x, sqrt(x))
   times_taken(calls, list(x = 1:16 / 2), runs, batch, 2, peer)
 }
 
 #' @inheritParams mask_costs
 small_statistics <- function(runs, batch) {
   plain <- list(x = rnorm(60), y = runif(60), m = matrix(rnorm(240), 60))
-  calls <- alist(
+  calls <- expression(
     sd(x), var(x), cor(x, y), cov(m), cor(m), mean(x), median(x), quantile(x), mad(x), scale(m),
     weighted.mean(x, y), colMeans(m)
   )
@@ -72,7 +72,9 @@ small_statistics <- function(runs, batch) {
 left_to_base <- function(runs, scale) {
   n <- ceiling(2e5 * scale)
   plain <- list(x = rnorm(2000), y = rnorm(2000), k = sample(100, n, TRUE), v = rnorm(n))
-  calls <- alist(wilcox.test(x, y), factor(k), table(k), split(v, k), k %in% 1:10, tapply(v, k, mean))
+  calls <- expression(
+    wilcox.test(x, y), factor(k), table(k), split(v, k), k %in% 1:10, tapply(v, k, mean)
+  )
   times_taken(calls, plain, runs, 1, 2)
 }
 
@@ -80,11 +82,23 @@ left_to_base <- function(runs, scale) {
 lent_functions <- function(runs, scale) {
   rows <- max(100, ceiling(1e5 * scale))
   plain <- list(m = matrix(rnorm(rows * 20), rows), p = runif(rows * 20), s = diag(20) + 0.5)
-  calls <- alist(
+  calls <- expression(
     mahalanobis(m, 1:20, s), prcomp(m), cov.wt(m), weighted.mean(p, p), mad(p), p.adjust(p, "BH")
   )
   do.call(rbind, Map(calls, c(5, 4, NA, NA, NA, NA), f = function(call, target) {
     times <- time_both(call, lapply(plain, gpu_array), plain, runs, 1)
     result_row(case_of(call), times[1], times[2], times[2] / times[1], target, "x")
   }))
+}
+
+#' The README's first example
+#' @inheritParams left_to_base
+readme_example <- function(runs, scale) {
+  plain <- list(x = matrix(rnorm(20 * max(100, ceiling(1e6 * scale))), ncol = 20))
+  call <- expression({
+    z <- scale(x)
+    sum(mahalanobis(z, colMeans(z), cov(z)) > qchisq(0.999, ncol(z)))
+  })[[1]]
+  times <- time_both(call, lapply(plain, gpu_array), plain, min(runs, 5), 1)
+  result_row("The README's `outliers()`", times[1], times[2], times[2] / times[1], NA, "x")
 }
