@@ -63,7 +63,7 @@ convert_for_s4 <- function(from) {
 leave_with <- function(frame, value) {
   result <- withVisible(value)
   code <- as.call(list(if (result$visible) identity else invisible, call("quote", result$value)))
-  do.call(return, list(code), envir = frame)
+  do.call("return", list(code), envir = frame)
 }
 
 #' @param converting Whole number: the frame of `as()`.

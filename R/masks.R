@@ -131,7 +131,8 @@ is_generic <- function(fn) {
 new_mask <- function(name, row) {
   original <- getExportedValue(row$package, name)
   stopifnot(!name %in% names(formals(original)))
-  dispatch <- bquote(UseMethod(.(name), .gpuarray$masked_token))
+  # Without the brackets R's tools take the mask for a generic, and which.max() for its method.
+  dispatch <- bquote((UseMethod(.(name), .gpuarray$masked_token)))
   guarded(original, mask_test(row), dispatch, as.name(name))
 }
 

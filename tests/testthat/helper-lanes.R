@@ -13,6 +13,11 @@ place <- function() {
   if (on_gpu()) "gpu" else "cpu"
 }
 
+# Other people's code takes minutes to run, and shows nothing new on a second build for the same R.
+skip_if_brief <- function() {
+  skip_if(nzchar(Sys.getenv("GPUARRAY_TEST_BRIEF")), "GPUARRAY_TEST_BRIEF is set")
+}
+
 local_gpu_options <- function(..., frame = parent.frame()) {
   old <- gpu_options(...)
   do.call(on.exit, list(bquote(gpu_options(.(old))), add = TRUE, after = FALSE), envir = frame)

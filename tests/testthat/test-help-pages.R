@@ -1,5 +1,7 @@
 # The examples in the installed R's help for base and stats: code that was not written for us.
 
+skip_if_brief()
+
 runner <- normalizePath(test_path("fixtures", "help_pages.R"))
 source(runner, local = TRUE)
 
@@ -17,7 +19,7 @@ describes_the_process <- function(statement) {
     "search", "searchpaths", "library", "loadedNamespaces", ".packages", "methods", "conflicts",
     "apropos", "getLoadedDLLs", "library.dynam", ".Last.value"
   )
-  any(questions %in% all.names(statement)) || grepl("options()", deparse1(statement), fixed = TRUE)
+  any(questions %in% all.names(statement))
 }
 
 # A line for each page with a statement whose outcome is not the plain one.
@@ -50,7 +52,9 @@ agree_but_for_form <- function(want, got) {
 
 differ_when_attached <- c(
   "base/autoload" = "before R 4.3, `%*%` is offered in Autoloads",
+  "base/length" = "it counts the options, and GPUARRAY_BACKEND sets one",
   "base/mode" = "`c` is a closure",
+  "base/options" = "it lists the options, and GPUARRAY_BACKEND sets one",
   "base/Primitive" = "`c` is a closure",
   "base/trace" = "tracing `pt` traces the mask, which stats does not call"
 )

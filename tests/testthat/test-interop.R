@@ -1,5 +1,7 @@
 # Arrays in other people's code. The oracle is the same call on plain values.
 
+skip_if_brief()
+
 set.seed(51)
 plain_data <- list(
   x = c(a = 0.5, b = 2, c = 3.5, d = NA, e = 1.25, f = 2),

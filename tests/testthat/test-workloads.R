@@ -15,6 +15,8 @@ for (name in names(workloads)) {
   })
 }
 
+skip_if_brief()
+
 source(test_path("fixtures", "scripts.R"), local = TRUE)
 
 for (name in names(scripts)) {
