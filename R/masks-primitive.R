@@ -21,7 +21,7 @@ combining_calls <- list(
 
 primitive_masks <- list(
   # Base R looks only at the first argument for a method, so c(0, x) would download `x`.
-  c = function(...) .External2(C_by_parts, combining_calls),
+  c = function(...) .External2(C_combine, combining_calls),
 
   # R would keep the class of the old type.
   "storage.mode<-" = function(x, value) {

@@ -10,6 +10,7 @@ attribute_visible void R_init_gpuarray(DllInfo *dll) {
   static const R_CallMethodDef entries[] = {GA_ENTRY_POINTS(REGISTER){NULL, NULL, 0}};
   static const R_ExternalMethodDef externals[] = {
       {"by_parts", (DL_FUNC)(void (*)(void))ga_external_by_parts, 1},
+      {"combine", (DL_FUNC)(void (*)(void))ga_external_combine, 1},
       {"dots", (DL_FUNC)(void (*)(void))ga_external_dots, 1},
       {"resume", (DL_FUNC)(void (*)(void))ga_external_resume, 1},
       {NULL, NULL, 0}};

@@ -16,9 +16,17 @@ flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "
 cases <- match.arg(flags$cases, c("all", "operations", "ordinary", "workloads"))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
+# The heap that one group leaves behind would change the next one's times, and the peer's.
+if (cases == "all" && flags$backend == "cpu") {
+  for (group in c("operations", "ordinary", "workloads")) {
+    again <- c(shQuote(script), commandArgs(trailingOnly = TRUE), paste0("--cases=", group))
+    stopifnot(system2(file.path(R.home("bin"), "Rscript"), again) == 0)
+  }
+  quit()
+}
 on_cpu <- start_benchmark(flags$backend)
 
-if (cases %in% c("all", "operations") && on_cpu) {
+if (cases == "operations" && on_cpu) {
   report("CPU backend, 2 threads; the peer is base R", rbind(
     cpu_arrays(runs, scale), cpu_products(runs, scale), cpu_updates(runs, scale),
     small_operations(runs, ceiling(2e4 * scale), target = 8, waiting = TRUE), temporaries(scale)
@@ -33,7 +41,7 @@ if (cases %in% c("all", "operations") && on_cpu) {
     small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE)
   ))
 }
-if (cases %in% c("all", "ordinary") && on_cpu) {
+if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)
   report("Masks on plain values; the peer is the original", mask_costs(runs, batch))
   report("16 elements; the peer is an empty S3 method", small_operators(runs, batch))

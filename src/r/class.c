@@ -163,30 +163,6 @@ SEXP ga_call_holds_array(SEXP x, SEXP depth) {
   return Rf_ScalarLogical(holds_array(x, Rf_asInteger(depth)));
 }
 
-// For functions that dispatch on the first of their dots. It evaluates one of four calls: for when
-// nothing dispatches, an array is among them, the first has another class, and one is empty.
-SEXP ga_external_by_parts(SEXP call, SEXP op, SEXP arguments, SEXP frame) {
-  (void)call;
-  (void)op;
-  enum { PLAIN, ARRAYS, FOREIGN, EMPTY } kind = PLAIN;
-  SEXP dots = PROTECT(Rf_findVarInFrame(frame, R_DotsSymbol));
-  SEXP cell = TYPEOF(dots) == DOTSXP ? dots : R_NilValue;
-  for (; kind == PLAIN && cell != R_NilValue; cell = CDR(cell)) {
-    if (CAR(cell) == R_MissingArg) {
-      kind = EMPTY;
-      break;
-    }
-    SEXP part = Rf_eval(CAR(cell), frame);
-    if (ga_r_has_class(part)) {
-      kind = ARRAYS;
-    } else if (cell == dots && ga_r_is_foreign(part)) {
-      kind = FOREIGN;
-    }
-  }
-  UNPROTECT(1);
-  return Rf_eval(VECTOR_ELT(CADR(arguments), kind), frame);
-}
-
 // Which branches of ifelse() a plain test of several elements takes: 1 for none, 2 for `yes`, 3 for
 // `no` and 4 for both.
 SEXP ga_call_branches_taken(SEXP test) {

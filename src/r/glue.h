@@ -238,6 +238,7 @@ GA_ENTRY_POINTS(GA_DECLARE_ENTRY)
 
 // For .External2(), which gives them the caller's frame.
 SEXP ga_external_by_parts(SEXP call, SEXP op, SEXP arguments, SEXP frame);
+SEXP ga_external_combine(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 SEXP ga_external_dots(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 SEXP ga_external_resume(SEXP call, SEXP op, SEXP arguments, SEXP frame);
 

@@ -9,6 +9,8 @@ plain_calls <- function(name) {
   )
   special <- expression(
     matrix(1:6, , 2), qlogis(0.2, , 2), c(1, ), c(quote(a), PACKAGE = 1),
+    c(k, integer(), 1:1e3), c(m, NA_real_, p), c(k, p), c(invisible(p)), c(array(k, 3, list(k))),
+    c(p, a = 1), c(p, Sys.Date() - Sys.Date()), c(1, 2, 3, 4, 5, 6, 7, 8, 9), c(integer()),
     matrix(nrow = 2, ncol = 1), array(dim = 2:1), outer(letters[1:2], 1:2, "paste"),
     sweep(m, 2, 1:3, "twice"), apply(m, 2, range, simplify = FALSE), diag(nrow = 2),
     ifelse(c(TRUE, NA), "y", stop("not to be evaluated")), pmax("a", "b", na.rm = TRUE),
