@@ -158,7 +158,7 @@ With any other function it downloads the array once.
 \section{Plain values}{
 
 A mask has its original's arguments. Given no GPUArray it runs the original's own code, for about
-half a microsecond more. If a package that was attached earlier has a function of the same name,
+a microsecond more. If a package that was attached earlier has a function of the same name,
 gpuarray leaves that name alone; \code{gpuarray::var()} and the like still reach the device. The order
 of attaching Matrix does not matter.
 }
