@@ -21,10 +21,11 @@ par(mar = c(4.2, 17, 2.5, 1))
 places <- barplot(
   rows$figure,
   names.arg = labels, horiz = TRUE, log = "x", las = 1,
-  xlim = c(0.15, 200), col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
+  xlim = c(0.15, 160), col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
   xlab = "times as fast as base R, or as the model's own library", yaxs = "i",
   main = "The CPU backend on two cores"
 )
+abline(v = 1, lty = 2)
 segments(rows$target, places - 0.5, y1 = places + 0.5, lwd = 2)
 text(pmax(rows$figure, rows$target), places, signif(rows$figure, 2), pos = 4, cex = 0.75)
 legend(
