@@ -68,7 +68,7 @@ small_answer <- function(name, original, arguments, give_up = return(NULL)) {
   leave <- function(condition) give_up
   answer <- withCallingHandlers(
     .Call(C_call_with, name, original, plain, baseenv()),
-    condition = leave
+    warning = leave, error = leave
   )
   .Call(C_small_result, answer, arguments, name, row)
 }

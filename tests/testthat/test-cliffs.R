@@ -53,3 +53,11 @@ test_that("memory that the pool has cached is given back for R to use", {
   output <- system2("sh", c("-c", shQuote(command)), stdout = TRUE, timeout = 60)
   expect_identical(output, "60000000")
 })
+
+test_that("an interrupt is not lost while base R answers for a small array", {
+  skip_if(on_gpu(), "only the CPU backend has that short cut")
+  interrupt <- structure(list(), class = c("interrupt", "condition"))
+  interrupted <- function(x) signalCondition(interrupt)
+  seen <- tryCatch(small_answer("sort", interrupted, list(g(1:3))), interrupt = function(i) "seen")
+  expect_identical(seen, "seen")
+})
