@@ -2,7 +2,7 @@
 
 #' @param kind String: the specific class, less its prefix.
 #' @param message String.
-#' @param type String: `"error"` or `"warning"`.
+#' @param type String: `"error"`, `"warning"` or `"message"`.
 #' @noRd
 new_condition <- function(kind, message, type) {
   # Code that was written for plain values may catch base R's class.
@@ -33,6 +33,14 @@ warn <- function(kind, ...) {
 #' @noRd
 report_fallback <- function(message, is_error) {
   if (is_error) abort("fallback", message) else warn("fallback", message)
+}
+
+#' A message and not a warning, since the answers are right, and `options(warn = 2)` would stop them
+#' @param gpus,cause Strings.
+#' @noRd
+report_unusable <- function(gpus, cause) {
+  text <- paste0("gpuarray cannot use ", gpus, ": ", trimws(cause), "\n")
+  message(new_condition("unusable", text, "message"))
 }
 
 #' Give base R's own errors our classes

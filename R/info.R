@@ -3,6 +3,11 @@
 #' `gpu_info()` reports the backends, versions, BLAS, SIMD and threads in use and, if there is no
 #' GPU, why not and the remedy. These three start CUDA if it is not yet running.
 #'
+#' A GPU is usable only if a kernel compiles and runs on it, which is tried once, when the GPU is
+#' first wanted. One that is there but fails is named once, with the cause, in a message of class
+#' `gpuarray_unusable`, and work goes to the next GPU or the CPU. `gpu_available()` tries GPUs until
+#' one passes. The other two try them all, which takes some memory on each.
+#'
 #' @return `gpu_available()` gives a logical scalar. `gpu_devices()` gives a data frame with a row
 #'   for each GPU: `device`, `name`, `memory` in bytes, and `usable`. `gpu_info()` prints its report
 #'   and returns it as a list, invisibly.
@@ -12,6 +17,8 @@
 #' gpu_info()
 #' @export
 gpu_info <- function() {
+  # The report itself gives the cause.
+  devices <- suppressMessages(.Call(C_devices), "gpuarray_unusable")
   info <- c(
     list(version = unname(getNamespaceVersion("gpuarray")), devices = gpu_devices()),
     .Call(C_system)
@@ -23,7 +30,7 @@ gpu_info <- function() {
     "gpuarray" = paste0(info$version, " on R ", getRversion()),
     "new arrays" = info$default_device,
     "CUDA backend" = if (nzchar(info$no_gpu)) paste("not in use:", info$no_gpu) else info$cuda,
-    device_lines(info$devices),
+    device_lines(devices),
     "CPU backend" = paste0(
       "threads: ", info$threads, if (!info$openmp) " (built without OpenMP)", "; SIMD: ", info$simd
     ),
@@ -35,11 +42,13 @@ gpu_info <- function() {
   invisible(info)
 }
 
-#' @param devices The result of `gpu_devices()`.
+#' @param devices A list: the columns of `gpu_devices()`, and each one's `fault` in its trial.
 #' @return A named character vector.
 #' @noRd
 device_lines <- function(devices) {
-  state <- ifelse(devices$usable, "", "; lost to a fatal error, so restart R to use it")
+  lost <- "lost to a fatal error, so restart R to use it"
+  cause <- ifelse(nzchar(devices$fault), devices$fault, lost)
+  state <- ifelse(devices$usable, "", paste(";", cause))
   lines <- sprintf("%s, %.1f GiB%s", devices$name, devices$memory / 2^30, state)
   stats::setNames(lines, devices$device)
 }
@@ -47,13 +56,13 @@ device_lines <- function(devices) {
 #' @rdname gpu_info
 #' @export
 gpu_available <- function() {
-  any(gpu_devices()$usable)
+  .Call(C_available)
 }
 
 #' @rdname gpu_info
 #' @export
 gpu_devices <- function() {
-  list2DF(.Call(C_devices))
+  list2DF(.Call(C_devices)[c("device", "name", "memory", "usable")])
 }
 
 #' Wait for the GPU

@@ -59,9 +59,10 @@ solve.GPUArray <- function(a, b, ...) {
 #' @noRd
 device_solve <- function(a, b = sides_for_inverse(a),
                          tol = if (gpu_dtype(a) == "f32") 2^-23 else .Machine$double.eps, ...) {
-  if (is_finite_square(a) && is_right_side(b, nrow(a)) && is_tolerance(tol) && ...length() == 0L) {
-    shaped_solution(.Call(C_solve, a, b, device_norm(a, "O"), tol), a, b, "solve")
-  }
+  is_square <- is_matrix_operand(a) && nrow(a) == ncol(a)
+  sound <- is_square && is_right_side(b, nrow(a)) && is_tolerance(tol) && ...length() == 0L
+  values <- if (sound) .Call(C_solve, a, b, tol)
+  if (!is.null(values)) shaped_solution(values, a, b, "solve")
 }
 
 #' The first `size` rows and columns, uncopied if that is all of them

@@ -12,7 +12,7 @@
 #'
 #' | Reason | The CPU was used because |
 #' | --- | --- |
-#' | `FB001` | there is no usable GPU: no CUDA build, driver or device, or this is a forked child |
+#' | `FB001` | no GPU is there and passes [its trial][gpu_info], or this is a forked child |
 #' | `FB002` to `FB005` | the scheduler kept host data there: see [offload_manager()] |
 #' | `FB006` | the device's memory was exhausted |
 #' | `FB007` | the device could not run the operation, or failed its [probe][gpu_capabilities] |

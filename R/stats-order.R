@@ -102,6 +102,38 @@ device_rank <- function(x, na.last = TRUE, ties.method = "average") {
   reshaped(ranks, names = names(x), family = "sort")
 }
 
+#' Some of the sorted values that are not missing, without a sort if they are few
+#' @param x A GPUArray, of under 2^31 elements.
+#' @param ranks_in A function of how many values are not missing, which gives ranks from 1.
+#' @param na.rm Logical scalar.
+#' @return A list of that `size` and the plain `values`. `NULL` if there are none, or if any is
+#'   missing and `na.rm` is `FALSE`.
+#' @noRd
+order_statistics <- function(x, ranks_in, na.rm) {
+  # Most data have none missing, which the first try shows.
+  size <- length(x)
+  while (size > 0L && (na.rm || size == length(x))) {
+    ranks <- as.integer(ranks_in(size))
+    distinct <- sort.int(unique(ranks), method = "radix")
+    found <- .Call(C_select, x, distinct) %||% sort_and_select(x, distinct)
+    present <- length(x) - found[length(found)]
+    if (present == size) {
+      return(list(size = size, values = as.vector(found[match(ranks, distinct)], typeof(x))))
+    }
+    size <- present
+  }
+  NULL
+}
+
+#' @param x A GPUArray.
+#' @param ranks Integer vector.
+#' @return Numeric vector: the sorted values at those ranks, then how many are missing.
+#' @noRd
+sort_and_select <- function(x, ranks) {
+  sorted <- sorted_values(x)
+  c(gpu_read(sorted[ranks]), length(x) - length(sorted))
+}
+
 #' @importFrom stats median
 #' @export
 median.GPUArray <- function(x, na.rm = FALSE, ...) {
@@ -114,12 +146,11 @@ device_median <- function(x, na.rm) {
   if (!is_sortable(x) || !is_flag(na.rm)) {
     return(NULL)
   }
-  sorted <- sorted_values(x)
-  size <- length(sorted)
-  if (size == 0L || (size < length(x) && !na.rm)) {
+  middle <- order_statistics(x, function(size) c(size + 1, size + 2) %/% 2, na.rm)
+  if (is.null(middle)) {
     return(as.vector(NA, typeof(x)))
   }
-  if (size %% 2L == 1L) sorted[[size %/% 2L + 1L]] else mean(gpu_read(sorted[size / 2 + 0:1]))
+  if (middle$size %% 2L == 1L) middle$values[1L] else mean(middle$values)
 }
 
 #' @param x,trim,na.rm As for `mean()`.
@@ -149,14 +180,16 @@ device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = T
   probs <- gpu_read(probs)
   has_type <- is_count(type, 1) && type <= 9
   usual <- all(is_flag(na.rm), has_type, ...length() == 0L, are_probabilities(probs))
-  sorted <- if (is_sortable(x) && is.numeric(x) && usual) sorted_values(x)
-  size <- length(sorted)
-  if (size == 0L || (size < length(x) && !na.rm)) {
+  neighbours <- function(size) {
+    below <- quantile_places(as.vector(probs), size, type)$below
+    base::pmin(base::pmax(c(below, below + 1), 1), size)
+  }
+  found <- if (is_sortable(x) && is.numeric(x) && usual) order_statistics(x, neighbours, na.rm)
+  if (is.null(found)) {
     return(NULL)
   }
-  place <- quantile_places(as.vector(probs), size, type)
-  ranks <- base::pmin(base::pmax(c(place$below, place$below + 1), 1), size)
-  ends <- base::matrix(gpu_read(sorted[ranks]), ncol = 2L)
+  place <- quantile_places(as.vector(probs), found$size, type)
+  ends <- base::matrix(found$values, ncol = 2L)
   values <- base::ifelse(place$weight == 1, ends[, 2L], ends[, 1L])
   between <- place$weight > 0 & place$weight < 1 & ends[, 1L] != ends[, 2L]
   if (any(between)) {

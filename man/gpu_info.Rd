@@ -21,6 +21,12 @@ and returns it as a list, invisibly.
 \code{gpu_info()} reports the backends, versions, BLAS, SIMD and threads in use and, if there is no
 GPU, why not and the remedy. These three start CUDA if it is not yet running.
 }
+\details{
+A GPU is usable only if a kernel compiles and runs on it, which is tried once, when the GPU is
+first wanted. One that is there but fails is named once, with the cause, in a message of class
+\code{gpuarray_unusable}, and work goes to the next GPU or the CPU. \code{gpu_available()} tries GPUs until
+one passes. The other two try them all, which takes some memory on each.
+}
 \examples{
 gpu_available()
 gpu_devices()

@@ -25,7 +25,7 @@ is \code{cpu_slice_assign}. A cast or broadcast of a host value is \code{host_ca
 An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 Work on CPU arrays inherits their reason for being there:\tabular{ll}{
    Reason \tab The CPU was used because \cr
-   \code{FB001} \tab there is no usable GPU: no CUDA build, driver or device, or this is a forked child \cr
+   \code{FB001} \tab no GPU is there and passes \link[=gpu_info]{its trial}, or this is a forked child \cr
    \code{FB002} to \code{FB005} \tab the scheduler kept host data there: see \code{\link[=offload_manager]{offload_manager()}} \cr
    \code{FB006} \tab the device's memory was exhausted \cr
    \code{FB007} \tab the device could not run the operation, or failed its \link[=gpu_capabilities]{probe} \cr

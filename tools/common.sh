@@ -70,13 +70,17 @@ need_environment() {
   echo "$*" >"$prefix/wanted"
 }
 
-# The CUDA toolkit's folder, if there is one.
+# The CUDA toolkit's folder, if there is one, from the places where configure looks.
 cuda_home() {
-  if [[ -f ${CUDA_HOME:-}/include/cuda.h ]]; then
-    echo "$CUDA_HOME"
-  elif command -v nvcc >/dev/null; then
-    dirname "$(dirname "$(command -v nvcc)")"
-  fi
+  local nvcc linked home
+  nvcc=$(command -v nvcc || true)
+  linked=${nvcc:+$(readlink -f "$nvcc")}
+  for home in "${CUDA_HOME:-}" "${linked%/*/*}" "${nvcc%/*/*}" /usr/local/cuda; do
+    if [[ -n $home && -f $home/include/cuda.h ]]; then
+      echo "$home"
+      return
+    fi
+  done
 }
 
 can_simulate() {

@@ -32,11 +32,20 @@ struct ga_backend {
   bool has_f32_lapack; // otherwise its linear algebra is given f64
   int dead_arrays;     // how many large dead arrays may wait for a collection
 
+  // Fails with GA_BAD_DEVICE if there seem to be some, which cannot be reached.
   ga_status (*find_devices)(ga_device *devices, int limit, int *count);
+
+  // Compiles a kernel and runs it on a GPU. R does not run meanwhile.
+  ga_status (*try_device)(ga_device *device);
   const char *(*describe)(void);
 
   ga_status (*allocate)(ga_device *device, size_t bytes, void **data);
   void (*release)(ga_device *device, void *data, size_t bytes);
+
+  // For a GPU: returns what its driver keeps of released memory, and says what no process holds.
+  void (*trim)(ga_device *device);
+  size_t (*free_memory)(ga_device *device);
+
   ga_status (*upload)(ga_device *device, void *to, const void *host, size_t bytes);
   ga_status (*download)(ga_device *device, void *host, const void *from, size_t bytes);
   ga_status (*synchronize)(ga_device *device);
@@ -83,6 +92,9 @@ struct ga_backend {
 
   ga_status (*sort)(ga_job *job, ga_sorting plan, ga_view x, ga_view result);
 
+  // Order statistics, into host memory. `x` has under 2^31 elements.
+  ga_status (*select)(ga_job *job, const ga_ranks *wanted, ga_view x, ga_ranked *found);
+
   // Counts into a result of zeros. Here and below, numbers that name no group are ignored.
   ga_status (*tabulate)(ga_job *job, ga_view bins, ga_view result);
 
@@ -113,8 +125,8 @@ struct ga_backend {
 // clang-format off
 #define GA_OPERATIONS(X)                                                                           \
   X(map) X(random) X(reduce) X(matmul) X(transpose) X(gather) X(scatter) X(survey) X(compact)      \
-  X(flatten) X(map_reduce) X(scan) X(sort) X(tabulate) X(group_sums) X(distances) X(triangle)      \
-  X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)
+  X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(group_sums) X(distances)        \
+  X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

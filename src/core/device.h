@@ -12,9 +12,12 @@ struct ga_device {
   const ga_backend *backend;
   int ordinal;
   bool lost;
-  uint32_t proven; // a bit for each class of f64 work whose probe has passed
-  char name[16];   // "cpu" or "cuda:N"
-  char model[128]; // as the maker names it
+  bool passed_trial;
+  double next_trial;           // when it may be tried, by ga_seconds()
+  char fault[GA_MESSAGE_SIZE]; // why it failed its trial, or ""
+  uint32_t proven;             // a bit for each class of f64 work whose probe has passed
+  char name[16];               // "cpu" or "cuda:N"
+  char model[128];             // as the maker names it
   size_t memory;
   void *state; // the backend's own
   ga_pool pool;
@@ -33,7 +36,17 @@ ga_device *ga_gpu(int ordinal);
 // The GPUs already found, without starting CUDA.
 int ga_started_gpu_count(void);
 
-// Why there is no GPU, and the remedy.
+// Whether a kernel compiles and runs on it, which is tried when this is first asked. A device that
+// was lost afterwards still counts.
+bool ga_gpu_passes_trial(ga_device *device);
+
+// The first GPU that passes its trial and has not been lost, or null.
+ga_device *ga_first_usable_gpu(void);
+
+// Tells the user, once for each, of any GPU that has been found to be there but unusable.
+ga_status ga_report_unusable_gpus(void);
+
+// Why no GPU passes its trial, and the remedy.
 const char *ga_no_gpu_explanation(void);
 
 // Versions of the CUDA parts in use, or "".

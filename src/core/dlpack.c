@@ -26,6 +26,10 @@ ga_status ga_dlpack_device(int32_t type, int32_t id, ga_device **device) {
                    ga_gpu_count() == 0 ? ga_no_gpu_explanation() : "there is no such GPU");
   }
   *device = ga_gpu(id);
+  if (!ga_gpu_passes_trial(*device)) {
+    return ga_fail(GA_BAD_DEVICE, "`x` is on cuda:%d, which gpuarray cannot use: %s", id,
+                   (*device)->fault);
+  }
   return GA_OK;
 }
 

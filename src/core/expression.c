@@ -15,6 +15,13 @@ static ga_status add_input(ga_job *job, const ga_operand *operand, const ga_sele
     *node = ga_program_complex_constant(program, value, operand->dtype);
     return GA_OK;
   }
+  ga_c128 number;
+  if (job && ga_job_passes_number(job, operand, &number)) {
+    *node = ga_program_complex_constant(program, number, operand->dtype);
+    // It is still an array, which widens f32.
+    program->nodes[*node].from_scalars = false;
+    return GA_OK;
+  }
   ga_view view;
   GA_TRY(stage(job, operand, &view));
   *node = ga_program_input(program, view, layout);

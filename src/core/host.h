@@ -30,6 +30,9 @@ ga_status ga_host_collect(bool full);
 // Warns or fails, as `ga_user.fallback` says.
 ga_status ga_host_report_fallback(const char *message);
 
+// Says that some GPUs are there, but cannot be used.
+ga_status ga_host_report_unusable(const char *gpus, const char *cause);
+
 // Notes the user's call that is running, for the trace.
 ga_status ga_host_number_call(int *number);
 

@@ -1,7 +1,6 @@
 #include "core/job.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/backend.h"
 #include "core/host.h"
@@ -77,6 +76,12 @@ void ga_job_finish(ga_job *job) {
 ga_job ga_job_part(const ga_job *job) {
   return (ga_job){
       .device = job->device, .limited_device = job->limited_device, .route = job->route};
+}
+
+ga_job ga_job_host_part(const ga_job *job) {
+  ga_job part = ga_job_part(job);
+  part.device = ga_cpu();
+  return part;
 }
 
 ga_status ga_job_end_part(ga_job *job, ga_job *part, ga_status status) {
@@ -204,11 +209,7 @@ ga_status ga_job_upload(ga_job *job, void *to, const void *host, size_t bytes) {
 }
 
 ga_status ga_job_fetch(ga_job *job, void *host, const void *from, size_t bytes) {
-  if (ga_is_cpu(job->device)) {
-    memcpy(host, from, bytes);
-    return GA_OK;
-  }
-  job->bytes_to_host += (double)bytes;
+  job->bytes_to_host += ga_is_cpu(job->device) ? 0 : (double)bytes;
   return job->device->backend->download(job->device, host, from, bytes);
 }
 
@@ -280,11 +281,20 @@ ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view) {
   return ga_job_stage(job, &operand, view);
 }
 
+bool ga_job_passes_number(const ga_job *job, const ga_operand *operand, ga_c128 *number) {
+  if (operand->length != 1 || !ga_operand_on_cpu(operand) || ga_is_cpu(job->device)) {
+    return false;
+  }
+  *number = ga_load_any(view_of(operand).data, operand->dtype);
+  return true;
+}
+
 ga_status ga_job_stage_values(ga_job *job, const ga_operand *values, ga_dtype dtype,
                               ga_view *view) {
-  if (!ga_is_host_scalar(values)) {
+  ga_c128 number;
+  if (!ga_job_passes_number(job, values, &number)) {
     return ga_job_stage_as(job, values, dtype, view);
   }
   GA_TRY(ga_job_temporary(job, dtype, 1, view));
-  return ga_job_fill_complex(job, ga_load_any(values->host, values->dtype), *view);
+  return ga_job_fill_complex(job, number, *view);
 }

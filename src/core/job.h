@@ -58,6 +58,9 @@ void ga_job_finish(ga_job *job);
 // A job for one part of the work, whose memory goes back to the pool when that part ends.
 ga_job ga_job_part(const ga_job *job);
 
+// The same, for a part that the CPU does.
+ga_job ga_job_host_part(const ga_job *job);
+
 // Ends the part, adds its flags and transfers to the job's, and gives `status`.
 ga_status ga_job_end_part(ga_job *job, ga_job *part, ga_status status);
 
@@ -92,8 +95,11 @@ ga_status ga_job_stage_buffer(ga_job *job, ga_buffer *buffer, ga_view *view);
 // The operand in host memory, copied only if need be.
 ga_status ga_job_stage_on_host(ga_job *job, const ga_operand *operand, ga_view *view);
 
-// As ga_job_stage_as(), for values to scatter. A host scalar reaches a GPU sooner as a kernel's
-// argument than by a copy.
+// Whether the operand is one number in host memory, and the job is on a GPU. Such a number gets
+// there sooner as a kernel's argument than by a copy.
+bool ga_job_passes_number(const ga_job *job, const ga_operand *operand, ga_c128 *number);
+
+// As ga_job_stage_as(), for values to scatter, which may be such a number.
 ga_status ga_job_stage_values(ga_job *job, const ga_operand *values, ga_dtype dtype, ga_view *view);
 
 // Converts the operand's elements into `to`, which is on the job's device.

@@ -7,7 +7,7 @@
 typedef enum {
   GA_POTRF, // the upper Cholesky factor, over the upper triangle of `a`
   GA_POTRI, // the inverse from that factor, over the same triangle
-  GA_GETRF, // the LU factors, over `a`, and `pivots`
+  GA_GETRF, // the LU factors, over `a`, and `pivots`; only U's diagonal says if `a` is singular
   GA_GETRS, // solves with those factors, over `b`
   GA_TRSM,  // solves with a triangle of `a`, over `b`
   GA_GEQRF, // R of the QR factors, over the upper triangle of `a`
@@ -22,8 +22,9 @@ typedef struct {
   int columns;
   ga_view a;
   ga_view b;
-  int32_t *pivots;
-  bool upper; // this and the next two are for GA_TRSM
+  void *pivots;    // with room for 8 bytes each
+  int pivot_words; // set by the call: how many words of 4 bytes each takes, the low one first
+  bool upper;      // this and the next two are for GA_TRSM
   bool transpose;
   bool unit_diagonal;
   char vectors; // 'N' for none, 'S' for as many as there are values, 'A' for all

@@ -1,6 +1,7 @@
 #include "core/linalg.h"
 
 #include "core/backend.h"
+#include "core/condition.h"
 
 static bool is_solve(ga_routine routine) {
   return routine == GA_GETRS || routine == GA_TRSM;
@@ -44,9 +45,7 @@ static ga_status cholesky(ga_job *job, ga_lapack_call *call, ga_buffer **answer)
 }
 
 static ga_status factor_lu(ga_job *job, ga_lapack_call *call) {
-  ga_view pivots;
-  GA_TRY(ga_job_temporary(job, GA_I32, call->rows, &pivots));
-  call->pivots = pivots.data;
+  GA_TRY(ga_job_scratch(job, (size_t)call->rows * sizeof(int64_t), &call->pivots));
   return run(job, call, GA_GETRF);
 }
 
@@ -62,24 +61,39 @@ static ga_status diagonal_and_pivots(ga_job *job, ga_lapack_call *call, ga_buffe
   GA_TRY(ga_job_allocate(job, GA_F64, 2 * order, answer));
   GA_TRY(job->device->backend->gather(job, &along, call->a, diagonal));
   GA_TRY(ga_job_cast(job, diagonal, part_of((*answer)->view, 0, order)));
-  GA_TRY(ga_job_cast(job, (ga_view){call->pivots, GA_I32, order}, pivots));
+  const ga_view words = {call->pivots, GA_I32, order * call->pivot_words};
+  const ga_selection low_words = {.rank = 1,
+                                  .axes = {{.count = order, .stride = call->pivot_words}}};
+  ga_program program;
+  ga_program_start(&program);
+  ga_program_cast(&program, ga_program_input(&program, words, &low_words), GA_F64);
+  GA_TRY(job->device->backend->map(job, &program, pivots));
   return job->device->backend->scatter(job, &second_half, pivots, (*answer)->view);
 }
 
-static ga_status solve_square(ga_job *job, const ga_linalg *request, ga_lapack_call *call) {
+static ga_status solve_square(ga_job *job, const ga_linalg *request, ga_lapack_call *call,
+                              ga_buffer **answer) {
+  const ga_operand *a = &request->operands[0];
+  ga_buffer *factors = NULL;
+  GA_TRY(ga_copy_with_norm(job, call->rows, a, call->b.dtype, &factors));
+  call->a = part_of(factors->view, 0, a->length);
   GA_TRY(factor_lu(job, call));
-  if (call->info > 0) {
-    return ga_fail(GA_SINGULAR, "system is exactly singular: U[%d,%d] = 0", call->info, call->info);
+  ga_condition found;
+  GA_TRY(ga_find_condition(job, call->rows, factors, request->tolerance > 0, &found));
+  if (!ga_is_finite(found.norm)) {
+    *answer = NULL;
+    return GA_OK;
   }
-  if (request->tolerance > 0) {
-    double inverse_norm = 0;
-    GA_TRY(ga_inverse_norm(job, call->rows, call->a, &inverse_norm));
-    const double reciprocal = ga_is_finite(inverse_norm) ? 1 / inverse_norm / request->norm : 0;
-    if (reciprocal < request->tolerance) {
-      return ga_fail(GA_SINGULAR,
-                     "system is computationally singular: reciprocal condition number = %g",
-                     reciprocal);
-    }
+  if (found.zero_pivot > 0) {
+    return ga_fail(GA_SINGULAR, "system is exactly singular: U[%d,%d] = 0", found.zero_pivot,
+                   found.zero_pivot);
+  }
+  const double reciprocal =
+      ga_is_finite(found.inverse_norm) ? 1 / found.inverse_norm / found.norm : 0;
+  if (reciprocal < request->tolerance) {
+    return ga_fail(GA_SINGULAR,
+                   "system is computationally singular: reciprocal condition number = %g",
+                   reciprocal);
   }
   return run(job, call, GA_GETRS);
 }
@@ -123,10 +137,6 @@ static ga_status find_answer(ga_job *job, const ga_linalg *request, ga_dtype dty
   *(solves ? &call.b : &call.a) = (*answer)->view;
   if (call.routine == GA_TRSM) {
     GA_TRY(ga_job_stage_as(job, &request->operands[0], dtype, &call.a));
-  } else if (solves) {
-    ga_buffer *factors = NULL;
-    GA_TRY(copy_of(job, &request->operands[0], dtype, &factors));
-    call.a = factors->view;
   }
   switch (call.routine) {
   case GA_POTRF:
@@ -135,7 +145,7 @@ static ga_status find_answer(ga_job *job, const ga_linalg *request, ga_dtype dty
   case GA_GETRF:
     return diagonal_and_pivots(job, &call, answer);
   case GA_GETRS:
-    return solve_square(job, request, &call);
+    return solve_square(job, request, &call, answer);
   case GA_GESVD:
   case GA_SYEV:
     return decompose(job, &call, answer);
@@ -154,6 +164,9 @@ static ga_status linalg_task(ga_job *job, void *argument) {
   dtype = ga_is_float(dtype) ? dtype : GA_F64;
   ga_buffer *answer = NULL;
   GA_TRY(find_answer(job, request, job->device->backend->has_f32_lapack ? dtype : GA_F64, &answer));
+  if (!answer) {
+    return GA_OK;
+  }
   if (answer->view.dtype == dtype || routine == GA_GETRF) {
     return ga_array_take(&job->result, answer);
   }

@@ -8,20 +8,17 @@
 // What each routine gives:
 //   GA_POTRF, GA_POTRI  the whole square matrix
 //   GA_GETRF            the diagonal of U, then the pivots, in f64
-//   GA_GETRS, GA_TRSM   the solution; GA_GETRS factors `a` first
+//   GA_GETRS, GA_TRSM   the solution; GA_GETRS factors `a` first, and gives nothing if that is not
+//                       all finite
 //   GA_GEQRF            `a`, with R in its upper triangle
 //   GA_GESVD, GA_SYEV   the values, then `u`, then `vt`
 typedef struct {
   const char *name;       // also the family of the route
   ga_lapack_call call;    // the routine, shape and options
   ga_operand operands[2]; // `a`, and `b` for a solve
-  double norm;            // for GA_GETRS: the 1-norm of `a`
-  double tolerance;       // and the least reciprocal condition number allowed
+  double tolerance;       // for GA_GETRS: the least reciprocal condition number allowed
 } ga_linalg;
 
 ga_status ga_linear_algebra(ga_linalg *request, ga_array *result);
-
-// Estimates the 1-norm of the inverse of a matrix from its LU factors, which are on the device.
-ga_status ga_inverse_norm(ga_job *job, int order, ga_view factors, double *norm);
 
 #endif

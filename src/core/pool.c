@@ -11,6 +11,9 @@
 // of them keeps that cost small, and twice this much is the most that a loop leaves lying about.
 #define LEAST_SLACK (160 * MEGABYTE)
 
+// In the same time a GPU writes gigabytes, so there this part of the free memory may be garbage.
+#define PART_OF_SPARE 16
+
 // Small arrays never add up to the slack, but each holds a block that is slow to get from a driver.
 #define BUFFER_SLACK 8192
 
@@ -35,8 +38,17 @@ static size_t capacity_for(size_t bytes) {
 static size_t slack_of(const ga_device *device) {
   const ga_pool *pool = &device->pool;
   const size_t by_request = pool->large_request * (size_t)device->backend->dead_arrays;
-  const size_t wanted = larger_size(larger_size(by_request, pool->after_full / 4), LEAST_SLACK);
-  return smaller_size(wanted, device->memory / 12);
+  const size_t least = larger_size(pool->spare / PART_OF_SPARE, LEAST_SLACK);
+  const size_t wanted = larger_size(larger_size(by_request, pool->after_full / 4), least);
+  return smaller_size(wanted, larger_size(device->memory / 12, pool->spare / 4));
+}
+
+// Other processes share a GPU, so this is asked again at each collection.
+static void look_at_spare(ga_device *device) {
+  if (device->backend->free_memory) {
+    device->pool.spare = device->backend->free_memory(device) + device->pool.cached;
+  }
+  device->pool.knows_spare = true;
 }
 
 // ---- The cache of free blocks ----
@@ -54,10 +66,14 @@ static ga_buffer *take_cached(ga_pool *pool, size_t capacity) {
   return buffer;
 }
 
+// A forked child runs its parent's finalizers, and must leave the parent's GPU alone.
+static bool may_touch(const ga_device *device) {
+  return ga_is_cpu(device) || !(ga_forked() || device->lost);
+}
+
 static void destroy(ga_buffer *buffer) {
   ga_device *device = buffer->device;
-  // A forked child runs its parent's finalizers, and must leave the parent's GPU alone.
-  if (ga_is_cpu(device) || !(ga_forked() || device->lost)) {
+  if (may_touch(device)) {
     device->backend->release(device, buffer->view.data, buffer->capacity);
   }
   free(buffer);
@@ -72,10 +88,19 @@ void ga_pool_trim(ga_device *device, size_t keep) {
   }
 }
 
+void ga_pool_empty(ga_device *device) {
+  ga_pool_trim(device, 0);
+  if (device->backend->trim && may_touch(device)) {
+    device->backend->trim(device);
+  }
+}
+
 // ---- Collections ----
 
-static ga_status collect(ga_pool *pool, bool full) {
+static ga_status collect(ga_device *device, bool full) {
+  ga_pool *pool = &device->pool;
   GA_TRY(ga_host_collect(full));
+  look_at_spare(device);
   pool->after_minor = pool->in_use;
   pool->buffers_after_minor = pool->live_buffers;
   if (full) {
@@ -88,14 +113,17 @@ static ga_status collect(ga_pool *pool, bool full) {
 // is freed only by a fuller one, which is 25 times dearer and so waits for a second slack.
 static ga_status collect_if_due(ga_device *device, size_t bytes) {
   ga_pool *pool = &device->pool;
+  if (!pool->knows_spare) {
+    look_at_spare(device);
+  }
   const size_t slack = slack_of(device);
   const bool many = pool->live_buffers > pool->buffers_after_minor + BUFFER_SLACK;
   if (!many && pool->in_use + bytes <= pool->after_minor + slack) {
     return GA_OK;
   }
-  GA_TRY(collect(pool, false));
+  GA_TRY(collect(device, false));
   if (pool->in_use + bytes > pool->after_full + slack) {
-    GA_TRY(collect(pool, true));
+    GA_TRY(collect(device, true));
   }
   pool->large_request = larger_size(pool->large_request / 2, bytes);
   return GA_OK;
@@ -142,9 +170,9 @@ static ga_status obtain_block(ga_device *device, size_t bytes, size_t limit, ga_
   ga_status status = find_block(device, bytes, limit, buffer);
   for (int remedy = 0; remedy < 3 && status == GA_NO_MEMORY; remedy++) {
     if (remedy < 2) {
-      GA_TRY(collect(pool, remedy == 1));
+      GA_TRY(collect(device, remedy == 1));
     } else {
-      ga_pool_trim(device, 0);
+      ga_pool_empty(device);
     }
     status = find_block(device, bytes, limit, buffer);
   }

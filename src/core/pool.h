@@ -42,6 +42,9 @@ typedef struct {
   size_t after_full;
   int64_t buffers_after_minor;
 
+  size_t spare; // what a GPU had free at the last collection, with what was cached
+  bool knows_spare;
+
   size_t large_request; // the largest of late
   size_t cache_limit;   // on `cached`, besides the pool's own; 0 for none
   ga_buffer *cache[GA_CACHE_LISTS];
@@ -55,5 +58,8 @@ void ga_buffer_release(ga_buffer *buffer);
 
 // Returns cached blocks to the system until at most `keep` bytes are left.
 void ga_pool_trim(ga_device *device, size_t keep);
+
+// Returns them all, and what the driver keeps too.
+void ga_pool_empty(ga_device *device);
 
 #endif

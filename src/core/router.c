@@ -19,15 +19,12 @@ ga_device *ga_default_device(ga_reason *reason) {
   if (ga_user.backend == GA_CPU) {
     return ga_cpu();
   }
-  *reason = GA_NO_GPU;
-  for (int ordinal = 0; ordinal < ga_gpu_count(); ordinal++) {
-    if (!ga_gpu(ordinal)->lost) {
-      *reason = GA_NO_REASON;
-      return ga_gpu(ordinal);
-    }
-    *reason = GA_DEVICE_LOST;
+  ga_device *gpu = ga_first_usable_gpu();
+  *reason = gpu ? GA_NO_REASON : GA_NO_GPU;
+  for (int ordinal = 0; !gpu && ordinal < ga_gpu_count(); ordinal++) {
+    *reason = ga_gpu(ordinal)->passed_trial ? GA_DEVICE_LOST : *reason;
   }
-  return ga_cpu();
+  return gpu ? gpu : ga_cpu();
 }
 
 // An operation runs where its arrays live. Host values and CPU arrays join a GPU array.
@@ -62,6 +59,7 @@ static ga_status choose_placement(const ga_operation *operation, placement *wher
   }
   if (!where->device) {
     where->device = ga_default_device(&where->reason);
+    GA_TRY(ga_report_unusable_gpus());
   }
   if (!ga_is_cpu(where->device)) {
     where->reason = GA_NO_REASON;

@@ -45,33 +45,47 @@ static void emit_parameters(FILE *out, const ga_node *node, int n) {
     fprintf(out, "    const int64_t count%d,\n", n);
   }
   for (int a = 0; node->layout && a < node->layout->rank; a++) {
-    fprintf(out, "    const uint64_t count%d_%d, const int64_t stride%d_%d,\n", n, a, n, a);
+    fprintf(out, "    const ga_divisor count%d_%d, const int64_t stride%d_%d,\n", n, a, n, a);
   }
 }
 
-int ga_program_arguments(const ga_program *program, const void **arguments, int room) {
-  int count = 0;
+// No more than this goes unused before a parameter, to align it.
+#define MOST_PADDING 8
+
+static bool add_argument(ga_arguments *list, const void *value, size_t size) {
+  list->bytes += size == sizeof(ga_c128) ? size + MOST_PADDING : (size + 7) / 8 * 8;
+  if (list->bytes > GA_ARGUMENT_BYTES) {
+    return false;
+  }
+  list->values[list->count++] = value;
+  return true;
+}
+
+static bool add_node_arguments(ga_arguments *list, const ga_node *node) {
+  bool fits =
+      node->kind != GA_CONSTANT || add_argument(list, &node->constant, ga_dtype_size(node->dtype));
+  fits = fits && (!has_data(node) || add_argument(list, &node->data, sizeof node->data));
+  fits = fits && (!has_count(node) || add_argument(list, &node->count, sizeof node->count));
+  for (int a = 0; fits && node->layout && a < node->layout->rank; a++) {
+    const ga_axis *axis = &node->layout->axes[a];
+    ga_divisor *count = &list->divisors[list->divisor_count++];
+    *count = ga_divisor_of(axis->count);
+    fits = add_argument(list, count, sizeof *count) &&
+           add_argument(list, &axis->stride, sizeof axis->stride);
+  }
+  return fits;
+}
+
+bool ga_program_arguments(const ga_program *program, ga_arguments *list) {
+  list->count = 0;
+  list->divisor_count = 0;
+  list->bytes = 0;
   for (int n = 0; n < program->count; n++) {
-    const ga_node *node = &program->nodes[n];
-    const int rank = node->layout ? node->layout->rank : 0;
-    if (count + 2 + 2 * rank > room) {
-      return -1;
-    }
-    if (node->kind == GA_CONSTANT) {
-      arguments[count++] = &node->constant;
-    }
-    if (has_data(node)) {
-      arguments[count++] = &node->data;
-    }
-    if (has_count(node)) {
-      arguments[count++] = &node->count;
-    }
-    for (int a = 0; a < rank; a++) {
-      arguments[count++] = &node->layout->axes[a].count;
-      arguments[count++] = &node->layout->axes[a].stride;
+    if (!add_node_arguments(list, &program->nodes[n])) {
+      return false;
     }
   }
-  return count;
+  return true;
 }
 
 // ---- One element ----
@@ -183,6 +197,8 @@ static void emit_head(FILE *out, const ga_program *program, const ga_reduction *
 static void emit_kernel(FILE *out, const ga_program *program, const ga_reduction *reduction) {
   const int last = program->count - 1;
   emit_head(out, program, reduction);
+  // Unrolling would divide to count the trips.
+  fprintf(out, "#pragma unroll 1\n");
   fprintf(out, "  for (int64_t first = ga_thread() * width; first < length; "
                "first += ga_threads() * width) {\n");
   fprintf(out, "    const int count = (int)ga_smaller(width, length - first);\n");

@@ -5,6 +5,7 @@
 #define GA_CORE_SOURCE_H
 
 #include "core/program.h"
+#include "shared/divisor.h"
 #include "shared/reduction.h"
 
 // The kernel is named `map`. With a `reduction` it writes one partial result for each block.
@@ -14,8 +15,20 @@ char *ga_program_source(const ga_program *program, const ga_reduction *reduction
 // Elements for each thread.
 int ga_program_pack_width(const ga_program *program);
 
-// Points to the values of the kernel's first parameters. The rest are any reduction, the result,
-// the length and the flags. Returns how many there are, or -1 if that is more than `room`.
-int ga_program_arguments(const ga_program *program, const void **arguments, int room);
+// With the last four, the parameters are then within the 4 KB that a launch can pass.
+#define GA_ARGUMENT_BYTES 4000
+
+// The values of a kernel's first parameters. There is room after them for the rest: any reduction,
+// the result, the length and the flags.
+typedef struct {
+  const void *values[GA_ARGUMENT_BYTES / 8 + 4];
+  int count;
+  size_t bytes;
+  ga_divisor divisors[GA_ARGUMENT_BYTES / sizeof(ga_divisor)]; // to which some values point
+  int divisor_count;
+} ga_arguments;
+
+// False if they do not fit.
+bool ga_program_arguments(const ga_program *program, ga_arguments *list);
 
 #endif

@@ -76,6 +76,27 @@ ga_status ga_sort(ga_sorting sorting, ga_operand source, ga_array *result) {
   return ga_perform(work, &plan.source, 1, result, NULL);
 }
 
+// ---- Selection ----
+
+typedef struct {
+  ga_operand source;
+  const ga_ranks *wanted;
+  ga_ranked *found;
+} selecting;
+
+static ga_status select_task(ga_job *job, void *argument) {
+  const selecting *work = argument;
+  ga_view x;
+  GA_TRY(ga_job_stage(job, &work->source, &x));
+  job->bytes_to_host += ga_is_cpu(job->device) ? 0 : (double)sizeof *work->found;
+  return job->device->backend->select(job, work->wanted, x, work->found);
+}
+
+ga_status ga_select_ranks(ga_operand source, const ga_ranks *wanted, ga_ranked *found) {
+  selecting plan = {source, wanted, found};
+  return ga_perform((ga_work){"select", "sort", select_task, &plan}, &plan.source, 1, NULL, NULL);
+}
+
 // ---- Groups ----
 
 typedef struct {

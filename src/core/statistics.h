@@ -14,6 +14,9 @@ ga_status ga_scan(const char *name, ga_reducer reducer, ga_operand source, int64
 // For under 2^31 elements.
 ga_status ga_sort(ga_sorting sorting, ga_operand source, ga_array *result);
 
+// `source` has under 2^31 elements, and more than the largest rank.
+ga_status ga_select_ranks(ga_operand source, const ga_ranks *wanted, ga_ranked *found);
+
 // How often each of 1 to `count` occurs among the i32 `bins`.
 ga_status ga_tabulate(ga_operand bins, int64_t count, ga_array *result);
 

@@ -19,6 +19,32 @@ static ga_status compact(ga_job *job, ga_view mask, positions *found) {
   return job->device->backend->compact(job, mask, &found->index, &found->has_na);
 }
 
+// `values` is recycled up to `extent`.
+static ga_status compact_values(ga_job *job, const ga_operand *values, int64_t extent,
+                                positions *found) {
+  ga_view mask;
+  GA_TRY(ga_job_stage(job, values, &mask));
+  if (mask.length > 0 && mask.length < extent) {
+    const ga_view pattern = mask;
+    GA_TRY(ga_job_temporary(job, GA_LGL, extent, &mask));
+    GA_TRY(ga_job_cast(job, pattern, mask));
+  }
+  return compact(job, mask, found);
+}
+
+// The host can count its own mask without waiting for a GPU, and the positions are no more to send.
+static ga_status compact_on_host(ga_job *job, const ga_operand *values, int64_t extent,
+                                 positions *found) {
+  ga_job on_host = ga_job_host_part(job);
+  ga_status status = compact_values(&on_host, values, extent, found);
+  if (status == GA_OK) {
+    const ga_operand kept =
+        ga_host_operand(found->index.data, found->index.dtype, found->index.length);
+    status = ga_job_stage(job, &kept, &found->index);
+  }
+  return ga_job_end_part(job, &on_host, status);
+}
+
 static ga_status from_mask(ga_job *job, const ga_subscript *subscript, int axis, bool is_vector,
                            positions *found) {
   const int64_t length = subscript->values->length;
@@ -34,14 +60,11 @@ static ga_status from_mask(ga_job *job, const ga_subscript *subscript, int axis,
                    "%lld",
                    axis + 1, (long long)length, (long long)extent);
   }
-  ga_view mask;
-  GA_TRY(ga_job_stage(job, subscript->values, &mask));
-  if (length > 0 && length < extent) {
-    const ga_view pattern = mask;
-    GA_TRY(ga_job_temporary(job, GA_LGL, extent, &mask));
-    GA_TRY(ga_job_cast(job, pattern, mask));
+  if (!ga_is_cpu(job->device) && ga_operand_on_cpu(subscript->values) && length >= extent) {
+    GA_TRY(compact_on_host(job, subscript->values, extent, found));
+  } else {
+    GA_TRY(compact_values(job, subscript->values, extent, found));
   }
-  GA_TRY(compact(job, mask, found));
   if (ga_user.strict_index && found->has_na) {
     return ga_fail(GA_BAD_SUBSCRIPT, "subscript %d is a mask with NA, which `strict_index` forbids",
                    axis + 1);

@@ -98,6 +98,32 @@ static void release(ga_device *device, void *data, size_t bytes) {
   }
 }
 
+typedef struct {
+  char *to;
+  const char *from;
+  size_t bytes;
+} copying;
+
+// Threads share a copy in pages, each of which costs about this many additions.
+#define PAGE 4096
+#define PAGE_COST 512
+
+static uint32_t copy_pages(const void *argument, int64_t begin, int64_t end) {
+  const copying *work = argument;
+  const int64_t last = ga_smaller(end * PAGE, (int64_t)work->bytes);
+  memcpy(work->to + begin * PAGE, work->from + begin * PAGE, (size_t)(last - begin * PAGE));
+  return 0;
+}
+
+static ga_status copy(ga_device *device, void *to, const void *from, size_t bytes) {
+  (void)device;
+  const copying work = {to, from, bytes};
+  if (bytes > 0) {
+    ga_cpu_parallel_to_end(ga_divide_up((int64_t)bytes, PAGE), PAGE_COST, copy_pages, &work);
+  }
+  return GA_OK;
+}
+
 static ga_status synchronize(ga_device *device) {
   (void)device;
   return GA_OK;
@@ -137,7 +163,7 @@ void ga_cpu_end_streaming(void) {
 
 #define SLOT(name) .name = ga_cpu_##name,
 
-// Host memory is this device's memory, so nothing is ever uploaded or downloaded.
+// Host memory is this device's memory, so an upload or a download is only a copy.
 const ga_backend ga_cpu_backend = {.place = "cpu",
                                    .wraps_i32 = false,
                                    .has_f32_lapack = GA_HAVE_SLAPACK,
@@ -146,6 +172,8 @@ const ga_backend ga_cpu_backend = {.place = "cpu",
                                    .describe = ga_cpu_blas_name,
                                    .allocate = allocate,
                                    .release = release,
+                                   .upload = copy,
+                                   .download = copy,
                                    .synchronize = synchronize,
                                    .drain = drain,
                                    GA_OPERATIONS(SLOT)};

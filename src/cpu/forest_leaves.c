@@ -85,7 +85,7 @@ static void find_oblivious(const ga_tile *tile, int32_t first_tree, int32_t coun
       continue;
     }
     for (int32_t row = 0; row < tile->rows; row++) {
-      leaves[row] = ga_find_leaf(forest, tree, tile->codes + row, tile->stride, true);
+      leaves[row] = ga_oblivious_leaf(forest, tree, tile->codes + row, tile->stride);
     }
   }
 }

@@ -4,6 +4,26 @@
 #include "core/selection.h"
 #include "cpu/cpu.h"
 
+// The offset of step `i` along the axes after the first two, or GA_NOWHERE.
+GA_SPECIALISED int64_t offset_along_rest(const ga_selection *selection, int64_t i) {
+  int64_t offset = selection->start;
+  for (int a = 2; a < selection->rank; a++) {
+    const ga_axis *axis = &selection->axes[a];
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no axis of a selection is empty.
+    const int64_t next = i < axis->count ? 0 : i / axis->count;
+    int64_t step = i - next * axis->count;
+    if (axis->index) {
+      step = ga_position(axis->index, axis->index_dtype, axis->extent, step);
+      if (step == GA_NOWHERE) {
+        return GA_NOWHERE;
+      }
+    }
+    offset += step * axis->stride;
+    i = next;
+  }
+  return offset;
+}
+
 // How many subscripts ahead to ask for the element, so that cache misses overlap.
 #define PREFETCH_DISTANCE 48
 
@@ -39,7 +59,7 @@ GA_SPECIALISED walk start_walk(const ga_selection *selection, int64_t element) {
   w.along_first = element % w.first.count;
   w.along_second = beyond_first % w.second.count;
   w.along_rest = beyond_first / w.second.count;
-  w.rest_offset = ga_offset_in(selection, 2, GA_MAX_AXES, w.along_rest);
+  w.rest_offset = offset_along_rest(selection, w.along_rest);
   return w;
 }
 
@@ -55,7 +75,7 @@ GA_SPECIALISED run next_run(walk *w, int64_t most) {
   w->along_first = 0;
   if (++w->along_second == w->second.count) {
     w->along_second = 0;
-    w->rest_offset = ga_offset_in(w->selection, 2, GA_MAX_AXES, ++w->along_rest);
+    w->rest_offset = offset_along_rest(w->selection, ++w->along_rest);
   }
   return next;
 }

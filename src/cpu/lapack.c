@@ -111,6 +111,7 @@ static void dispatch(ga_lapack_call *call, workspace room) {
     break;
   case GA_GETRF:
     library->getrf(m, n, a, m, call->pivots, &call->info);
+    call->pivot_words = 1;
     break;
   case GA_GETRS:
     library->getrs("N", m, &sides, a, m, call->pivots, call->b.data, m, &call->info, 1);

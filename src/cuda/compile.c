@@ -19,9 +19,15 @@ static const struct {
 #include "cuda/embedded.inc"
 };
 
+// No file has more.
+#define MOST_KERNELS 12
+
 struct ga_module {
   ga_module *next;
   CUmodule module;
+  int kernel_count;
+  const char *names[MOST_KERNELS];
+  ga_kernel kernels[MOST_KERNELS];
   char source[];
 };
 
@@ -122,9 +128,8 @@ static ga_status load_image(ga_device *device, const void *image, CUmodule *modu
   return GA_OK;
 }
 
-static ga_status build_module(ga_device *device, const char *source, CUmodule *module) {
-  char folder[PATH_MAX];
-  GA_TRY(ga_host_cache_folder(folder, sizeof folder));
+ga_status ga_cuda_build_module(ga_device *device, const char *source, const char *folder,
+                               CUmodule *module) {
   compiler_options options;
   choose_options(device, &options);
   const uint64_t key = cache_key(device, source, &options);
@@ -145,54 +150,55 @@ static ga_status build_module(ga_device *device, const char *source, CUmodule *m
   return status;
 }
 
-static ga_status find_module(ga_device *device, const char *source, CUmodule *module) {
+static ga_status find_module(ga_device *device, const char *source, ga_module **found) {
   const size_t length = strlen(source);
   ga_module **list = &ga_state_of(device)->modules[ga_hash(0, source, length) % GA_MODULE_LISTS];
-  for (const ga_module *known = *list; known; known = known->next) {
-    if (strcmp(known->source, source) == 0) {
-      *module = known->module;
+  for (*found = *list; *found; *found = (*found)->next) {
+    if (strcmp((*found)->source, source) == 0) {
       return GA_OK;
     }
   }
-  GA_TRY(build_module(device, source, module));
-  ga_module *entry = malloc(sizeof *entry + length + 1);
-  if (entry) {
-    entry->next = *list;
-    entry->module = *module;
-    memcpy(entry->source, source, length + 1);
-    *list = entry;
+  char folder[PATH_MAX];
+  CUmodule module = NULL;
+  GA_TRY(ga_host_cache_folder(folder, sizeof folder));
+  GA_TRY(ga_cuda_build_module(device, source, folder, &module));
+  *found = calloc(1, sizeof **found + length + 1);
+  if (!*found) {
+    return ga_fail(GA_NO_MEMORY, "cannot allocate the record of a kernel");
   }
+  (*found)->next = *list;
+  (*found)->module = module;
+  memcpy((*found)->source, source, length + 1);
+  *list = *found;
+  return GA_OK;
+}
+
+ga_status ga_cuda_count_resident(ga_kernel *kernel) {
+  int each = 0;
+  GA_TRY(ga_cuda_enter(kernel->device));
+  GA_CUDA_TRY(kernel->device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, kernel->function,
+              GA_BLOCK, kernel->shared_bytes);
+  kernel->resident = ga_larger(each, 1) * ga_state_of(kernel->device)->multiprocessors;
   return GA_OK;
 }
 
 ga_status ga_cuda_kernel(ga_device *device, const char *source, const char *name,
-                         CUfunction *kernel) {
-  CUmodule module = NULL;
+                         ga_kernel *kernel) {
+  ga_module *module = NULL;
   GA_TRY(find_module(device, source, &module));
+  for (int k = 0; k < module->kernel_count; k++) {
+    if (strcmp(module->names[k], name) == 0) {
+      *kernel = module->kernels[k];
+      return GA_OK;
+    }
+  }
+  *kernel = (ga_kernel){.device = device};
   GA_TRY(ga_cuda_enter(device));
-  GA_CUDA_TRY(device, cuModuleGetFunction, kernel, module, name);
+  GA_CUDA_TRY(device, cuModuleGetFunction, &kernel->function, module->module, name);
+  GA_TRY(ga_cuda_count_resident(kernel));
+  if (module->kernel_count < MOST_KERNELS) {
+    module->names[module->kernel_count] = name;
+    module->kernels[module->kernel_count++] = *kernel;
+  }
   return GA_OK;
-}
-
-static ga_status find_kernel(ga_kernel_file file, const char *name, ga_kernel *kernel) {
-  // Logicals are stored as integers, and share their kernels.
-  char source[160];
-  snprintf(source, sizeof source,
-           "#define DTYPE ((ga_dtype)%d)\n#define VARIANT %d\n#include \"cuda/kernels/%s.cu\"\n",
-           (int)ga_promote(file.dtype, GA_I32), file.variant, file.name);
-  return ga_cuda_kernel(file.device, source, name, &kernel->function);
-}
-
-ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, void **arguments,
-                      uint32_t *flags) {
-  ga_kernel kernel = {0};
-  GA_TRY(find_kernel(file, name, &kernel));
-  return ga_cuda_launch(file.device, kernel, blocks, arguments, flags);
-}
-
-ga_status ga_cuda_run_sharing(ga_kernel_file file, const char *name, int64_t blocks,
-                              unsigned shared_bytes, void **arguments) {
-  ga_kernel kernel = {.shared_bytes = shared_bytes};
-  GA_TRY(find_kernel(file, name, &kernel));
-  return ga_cuda_launch(file.device, kernel, blocks, arguments, NULL);
 }

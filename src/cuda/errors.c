@@ -34,3 +34,10 @@ ga_status ga_cuda_library_failure(ga_device *device, const char *library, int co
   return ga_fail(out_of_memory ? GA_NO_MEMORY : GA_UNSUPPORTED, "%s failed on %s with status %d",
                  library, device->name, code);
 }
+
+ga_status ga_cuda_built_without(const char *library, const char *header) {
+  return ga_fail(GA_UNSUPPORTED,
+                 "gpuarray was built without %s, since the CUDA toolkit had no %s; install that "
+                 "library's headers, and then the package again",
+                 library, header);
+}

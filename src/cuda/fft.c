@@ -1,6 +1,8 @@
 // Fourier transforms by cuFFT.
 #include "cuda/gpu.h"
 
+#if GA_HAVE_CUFFT
+
 static ga_status check(ga_device *device, cufftResult result) {
   if (result == CUFFT_SUCCESS) {
     return GA_OK;
@@ -93,3 +95,15 @@ ga_status ga_cuda_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_
   GA_TRY(check(device, ga_cuda.cufftSetWorkArea((cufftHandle)plan.handle, work)));
   return check(device, execute(&plan, transform->direction, x.data, result.data));
 }
+
+#else
+
+ga_status ga_cuda_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_view result) {
+  (void)job;
+  (void)transform;
+  (void)x;
+  (void)result;
+  return ga_cuda_built_without("cuFFT", "cufft.h");
+}
+
+#endif

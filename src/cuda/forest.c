@@ -1,57 +1,50 @@
 #include "cuda/gpu.h"
 #include "forest/pass.h"
 
-// What a block may have without asking, on every card.
-#define SHARED_BYTES (48 << 10)
+// What a block may have without asking, on every card, less what add_trees() has of its own.
+#define SHARED_BYTES (44 << 10)
 
 // Blocks for each multiprocessor that it takes to keep a card busy.
-#define FILLING_BLOCKS 4
+#define FILLING_BLOCKS 2
 
-// A block walks at least this many trees for each time that it loads a tile.
-#define LEAST_RUN 8
+#define WHOLE_BLOCK_SHIFT 8
+_Static_assert(1 << WHOLE_BLOCK_SHIFT == GA_BLOCK, "the largest tile has a row for each thread");
 
 typedef struct {
   uint32_t *hashes;
   uint16_t *codes;
   double *sums;
-  uint32_t *leaves;
-  bool is_fused; // trees are added as they are walked, and their leaves not stored
   size_t bytes;
 } workspace;
 
-static int64_t filling_blocks(const ga_device *device) {
-  return (int64_t)ga_state_of(device)->multiprocessors * FILLING_BLOCKS;
+// In whole doubles, since sums may follow.
+static int64_t code_bytes(const ga_packed *forest, int64_t rows) {
+  return ga_divide_up(forest->channel_count * rows * (int64_t)sizeof(uint16_t), 8) * 8;
 }
 
-static int64_t tile_bytes(const ga_pass *pass, int64_t rows) {
-  return pass->packed.channel_count * rows * (int64_t)sizeof(uint16_t);
+static int64_t sum_bytes(const ga_packed *forest, int64_t rows) {
+  return forest->output_count * rows * (int64_t)sizeof(double);
 }
 
-static workspace lay_out(const ga_device *device, const ga_pass *pass) {
+static workspace lay_out(const ga_pass *pass) {
   const ga_packed *forest = &pass->packed;
   const int64_t rows = pass->most_rows;
-  const bool by_tree = ga_is_by_tree(pass->request.finishing.form);
-  workspace work = {.is_fused = !by_tree && forest->output_count == 1 && !forest->votes &&
-                                !forest->term_starts &&
-                                tile_bytes(pass, GA_BLOCK) <= SHARED_BYTES &&
-                                2 * ga_blocks_for(rows) >= filling_blocks(device)};
-  int64_t trees = 0;
-  for (int32_t s = 0; s < pass->request.stage_count && !work.is_fused; s++) {
-    trees = ga_larger(trees, pass->request.stages[s].end_tree - pass->request.stages[s].first_tree);
-  }
+  workspace work = {0};
   work.hashes = ga_carve(pass->room, &work.bytes, forest->hashed_inputs * rows * 4);
-  work.codes = ga_carve(pass->room, &work.bytes, tile_bytes(pass, rows));
-  work.sums = ga_carve(pass->room, &work.bytes, forest->output_count * rows * 8);
-  work.leaves = ga_carve(pass->room, &work.bytes, trees * rows * 4);
+  work.codes = ga_carve(pass->room, &work.bytes, code_bytes(forest, rows));
+  work.sums = ga_carve(pass->room, &work.bytes, sum_bytes(forest, rows));
   return work;
 }
 
 size_t ga_cuda_predict_room(const ga_device *device, const ga_pass *pass) {
-  return lay_out(device, pass).bytes;
+  (void)device;
+  return lay_out(pass).bytes;
 }
 
 static ga_kernel_file forest_file(const ga_job *job, const ga_pass *pass) {
-  return (ga_kernel_file){job->device, "forest", GA_F64, pass->packed.oblivious};
+  const ga_tree_form nodes = pass->forest->has_sets ? GA_TREES_WITH_SETS : GA_PLAIN_TREES;
+  const ga_tree_form form = pass->packed.oblivious ? GA_OBLIVIOUS_TREES : nodes;
+  return (ga_kernel_file){job->device, "forest", GA_F64, (int)form};
 }
 
 // Launches a thread for each of some columns' rows, if there are any.
@@ -72,54 +65,48 @@ static ga_status encode(const ga_job *job, ga_pass *pass, workspace *work) {
   return run_columns(job, pass, "look_up", forest->lookup_count, to_look_up);
 }
 
-// A tile has fewer rows than a block has threads if the batch is small or the rows are wide. Rows
-// too wide for a warp's tile are read from global memory.
-static ga_walking plan_walk(const ga_job *job, const ga_pass *pass, const workspace *work,
-                            int32_t stage) {
+// A tile has fewer rows than a block has threads if the rows are wide, or too few to fill the card.
+// Rows too wide for even one are read from global memory.
+static ga_walking plan_walk(const ga_job *job, const ga_pass *pass, int32_t stage,
+                            unsigned *shared_bytes) {
+  const ga_packed *forest = &pass->packed;
+  const int64_t filling = (int64_t)ga_state_of(job->device)->multiprocessors * FILLING_BLOCKS;
   ga_walking plan = {.rows = (int32_t)pass->rows,
                      .first_tree = pass->request.stages[stage].first_tree,
                      .end_tree = pass->request.stages[stage].end_tree,
-                     .tile_rows = GA_BLOCK,
+                     .tile_shift = WHOLE_BLOCK_SHIFT,
+                     .is_tiled = code_bytes(forest, 1) <= SHARED_BYTES,
                      .is_first = stage == 0};
-  while (!work->is_fused && plan.tile_rows / 2 >= plan.rows) {
-    plan.tile_rows /= 2;
+  while (plan.tile_shift > 0) {
+    const bool is_wide = plan.is_tiled && code_bytes(forest, 1 << plan.tile_shift) > SHARED_BYTES;
+    // More lanes than trees would be idle.
+    const bool has_work = GA_BLOCK >> plan.tile_shift < plan.end_tree - plan.first_tree;
+    if (!is_wide && !(has_work && plan.rows >> plan.tile_shift < filling)) {
+      break;
+    }
+    plan.tile_shift--;
   }
-  while (plan.tile_rows > GA_WARP && tile_bytes(pass, plan.tile_rows) > SHARED_BYTES) {
-    plan.tile_rows /= 2;
-  }
-  plan.is_tiled = tile_bytes(pass, plan.tile_rows) <= SHARED_BYTES;
-  const int64_t tiles = ga_divide_up(plan.rows, plan.tile_rows);
-  const int64_t runs = ga_divide_up(2 * filling_blocks(job->device), tiles);
-  plan.run = (int32_t)ga_larger(ga_divide_up(plan.end_tree - plan.first_tree, runs),
-                                ga_larger(LEAST_RUN, GA_BLOCK / plan.tile_rows));
+  const int64_t codes = plan.is_tiled ? code_bytes(forest, 1 << plan.tile_shift) : 0;
+  const int64_t with_sums = codes + sum_bytes(forest, 1 << plan.tile_shift);
+  plan.sums_place = with_sums <= SHARED_BYTES ? (int32_t)codes : -1;
+  *shared_bytes = (unsigned)(with_sums <= SHARED_BYTES ? with_sums : codes);
   return plan;
 }
 
-static ga_status walk(const ga_job *job, ga_pass *pass, workspace *work, ga_walking *plan) {
-  const ga_kernel_file file = forest_file(job, pass);
-  const unsigned shared = plan->is_tiled ? (unsigned)tile_bytes(pass, plan->tile_rows) : 0;
-  const int64_t tiles = ga_divide_up(plan->rows, plan->tile_rows);
-  if (work->is_fused) {
-    void *arguments[] = {&pass->packed, plan, &work->codes, &work->sums};
-    return ga_cuda_run_sharing(file, "add_trees", tiles, shared, arguments);
-  }
-  const int64_t blocks = tiles * ga_divide_up(plan->end_tree - plan->first_tree, plan->run);
-  void *arguments[] = {&pass->packed, plan, &work->codes, &work->leaves};
-  return blocks == 0 ? GA_OK : ga_cuda_run_sharing(file, "find_leaves", blocks, shared, arguments);
-}
-
 static ga_status run_stage(const ga_job *job, ga_pass *pass, workspace *work, int32_t stage) {
+  const ga_kernel_file file = forest_file(job, pass);
   ga_packed *forest = &pass->packed;
   ga_finishing *how = &pass->request.finishing;
-  ga_walking plan = plan_walk(job, pass, work, stage);
-  GA_TRY(walk(job, pass, work, &plan));
+  unsigned shared_bytes = 0;
+  ga_walking plan = plan_walk(job, pass, stage, &shared_bytes);
+  const int64_t tiles = ga_divide_up(plan.rows, 1 << plan.tile_shift);
   if (ga_is_by_tree(how->form)) {
-    void *to_report[] = {forest,       &plan,         &pass->table,  &how->form,
-                         &work->codes, &work->leaves, &pass->result, &pass->result_stride};
-    return run_columns(job, pass, "report_trees", plan.end_tree - plan.first_tree, to_report);
+    void *to_report[] = {forest,       &plan,         &pass->table,        &how->form,
+                         &work->codes, &pass->result, &pass->result_stride};
+    return ga_cuda_run_sharing(file, "report_trees", tiles, shared_bytes, to_report);
   }
-  void *to_add[] = {forest, &plan, &pass->table, &work->leaves, &work->sums};
-  GA_TRY(run_columns(job, pass, "add_leaves", work->is_fused ? 0 : forest->output_count, to_add));
+  void *to_add[] = {forest, &plan, &pass->table, &work->codes, &work->sums};
+  GA_TRY(ga_cuda_run_sharing(file, "add_trees", tiles, shared_bytes, to_add));
   double divisor = pass->request.stages[stage].divisor;
   double *results = (double *)pass->result +
                     (int64_t)stage * ga_finished_columns(forest, how) * pass->result_stride;
@@ -131,7 +118,7 @@ static ga_status run_stage(const ga_job *job, ga_pass *pass, workspace *work, in
 ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass) {
   // The driver takes arguments by pointers that are not const.
   ga_pass own = *pass;
-  workspace work = lay_out(job->device, pass);
+  workspace work = lay_out(pass);
   GA_TRY(encode(job, &own, &work));
   for (int32_t stage = 0; stage < own.request.stage_count; stage++) {
     GA_TRY(run_stage(job, &own, &work, stage));

@@ -7,9 +7,26 @@ static ga_kernel_file index_file(ga_device *device, const ga_selection *selectio
   return (ga_kernel_file){device, "index", dtype, selection->rank <= 2 ? 2 : GA_MAX_AXES};
 }
 
+// As the kernels take it.
+typedef struct {
+  int64_t start;
+  int rank;
+  ga_gpu_axis axes[GA_MAX_AXES];
+} gpu_selection;
+
+static void prepare(const ga_selection *selection, gpu_selection *prepared) {
+  prepared->start = selection->start;
+  prepared->rank = selection->rank;
+  for (int a = 0; a < selection->rank; a++) {
+    prepared->axes[a] = (ga_gpu_axis){selection->axes[a], ga_divisor_of(selection->axes[a].count)};
+  }
+}
+
 ga_status ga_cuda_gather(ga_job *job, const ga_selection *selection, ga_view x, ga_view result) {
   const ga_kernel_file file = index_file(job->device, selection, x.dtype);
-  void *arguments[] = {(void *)selection, &x.data, &result.data, &result.length};
+  gpu_selection chosen;
+  prepare(selection, &chosen);
+  void *arguments[] = {&chosen, &x.data, &result.data, &result.length};
   const int64_t threads = ga_divide_up(result.length, GA_GATHER_DEPTH);
   return ga_cuda_run(file, "gather", ga_blocks_for(threads), arguments, NULL);
 }
@@ -32,15 +49,17 @@ static ga_status keep_last_subscripts(ga_job *job, ga_axis *axis) {
 }
 
 ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x) {
-  ga_selection distinct = *selection;
+  gpu_selection distinct;
+  prepare(selection, &distinct);
   // With one value, it does not matter which write wins.
   for (int a = 0; values.length > 1 && a < distinct.rank; a++) {
-    if (distinct.axes[a].may_repeat) {
-      GA_TRY(keep_last_subscripts(job, &distinct.axes[a]));
+    if (distinct.axes[a].axis.may_repeat) {
+      GA_TRY(keep_last_subscripts(job, &distinct.axes[a].axis));
     }
   }
   const ga_kernel_file file = index_file(job->device, selection, x.dtype);
   int64_t count = ga_selection_count(selection);
-  void *arguments[] = {&distinct, &values.data, &values.length, &x.data, &count};
+  ga_divisor value_count = ga_divisor_of(values.length);
+  void *arguments[] = {&distinct, &values.data, &value_count, &x.data, &count};
   return ga_cuda_run(file, "scatter", ga_blocks_for(count), arguments, NULL);
 }

@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "config.h"
+#include <string.h>
 
 ga_cuda_functions ga_cuda;
 
@@ -84,11 +83,31 @@ ga_status ga_cuda_open_driver(void) {
   return open_library(&driver);
 }
 
+// NVRTC opens these by name at its first compilation, and has no path of its own to look in. So
+// with the toolkit off the loader's path, nothing compiles unless they are open already.
+static void open_builtins_beside_nvrtc(void) {
+  Dl_info nvrtc;
+  const char *slash =
+      dladdr((void *)ga_cuda.nvrtcVersion, &nvrtc) ? strrchr(nvrtc.dli_fname, '/') : NULL;
+  int major = 0;
+  int minor = 0;
+  if (slash && ga_cuda.nvrtcVersion(&major, &minor) == NVRTC_SUCCESS) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc.dli_fname),
+             nvrtc.dli_fname, major, minor);
+    dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  }
+}
+
 ga_status ga_cuda_open_nvrtc(void) {
   static const symbol symbols[] = {GA_NVRTC_FUNCTIONS(SYMBOL)};
   static library nvrtc = {"nvrtc", TOOLKIT_MAJOR,        true, TOOLKIT_REMEDY,
                           symbols, GA_COUNT_OF(symbols), false};
-  return open_library(&nvrtc);
+  if (!nvrtc.opened) {
+    GA_TRY(open_library(&nvrtc));
+    open_builtins_beside_nvrtc();
+  }
+  return GA_OK;
 }
 
 ga_status ga_cuda_open_cublas(void) {
@@ -98,6 +117,7 @@ ga_status ga_cuda_open_cublas(void) {
   return open_library(&cublas);
 }
 
+#if GA_HAVE_CUSOLVER
 ga_status ga_cuda_open_cusolver(void) {
   static const symbol symbols[] = {GA_CUSOLVER_FUNCTIONS(SYMBOL)};
   static library cusolver = {"cusolver", CUSOLVER_VER_MAJOR,   true, TOOLKIT_REMEDY,
@@ -106,10 +126,13 @@ ga_status ga_cuda_open_cusolver(void) {
   GA_TRY(ga_cuda_open_cublas());
   return open_library(&cusolver);
 }
+#endif
 
+#if GA_HAVE_CUFFT
 ga_status ga_cuda_open_cufft(void) {
   static const symbol symbols[] = {GA_CUFFT_FUNCTIONS(SYMBOL)};
   static library cufft = {"cufft", CUFFT_VER_MAJOR,      true, TOOLKIT_REMEDY,
                           symbols, GA_COUNT_OF(symbols), false};
   return open_library(&cufft);
 }
+#endif

@@ -4,11 +4,17 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
-#include <cufft.h>
-#include <cusolverDn.h>
 #include <nvrtc.h>
 
+#include "config.h"
 #include "core/status.h"
+
+#if GA_HAVE_CUFFT
+#include <cufft.h>
+#endif
+#if GA_HAVE_CUSOLVER
+#include <cusolverDn.h>
+#endif
 
 // The headers rename some of these to versioned symbols, and the same macros rename our fields.
 // clang-format off
@@ -19,9 +25,12 @@
   X(cuDeviceCanAccessPeer) X(cuCtxEnablePeerAccess)                                                \
   X(cuStreamCreate) X(cuStreamQuery) X(cuStreamSynchronize)                                        \
   X(cuEventCreate) X(cuEventRecord) X(cuEventQuery)                                                \
-  X(cuMemAlloc) X(cuMemFree) X(cuMemAllocAsync) X(cuMemFreeAsync)                                  \
+  X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo) X(cuMemHostAlloc)                                     \
+  X(cuMemPoolCreate) X(cuMemPoolSetAttribute) X(cuMemPoolTrimTo)                                   \
+  X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)                                                     \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyPeerAsync) X(cuMemsetD32Async)               \
-  X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)
+  X(cuModuleLoadData) X(cuModuleGetFunction) X(cuLaunchKernel)                                     \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 
 #define GA_NVRTC_FUNCTIONS(X)                                                                      \
   X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcGetErrorString)    \
@@ -32,14 +41,12 @@
   X(cublasCreate) X(cublasSetStream) X(cublasSgemm) X(cublasDgemm) X(cublasSgemv) X(cublasDgemv)   \
   X(cublasStrsm) X(cublasDtrsm)
 
-#define GA_WITH_WORKSPACE(X, routine)                                                              \
-  X(cusolverDnS##routine) X(cusolverDnS##routine##_bufferSize)                                     \
-  X(cusolverDnD##routine) X(cusolverDnD##routine##_bufferSize)
+#define GA_WITH_WORKSPACE(X, routine) X(cusolverDnX##routine) X(cusolverDnX##routine##_bufferSize)
 
 #define GA_CUSOLVER_FUNCTIONS(X)                                                                   \
-  X(cusolverDnCreate) X(cusolverDnSetStream) X(cusolverDnSgetrs) X(cusolverDnDgetrs)               \
-  GA_WITH_WORKSPACE(X, potrf) GA_WITH_WORKSPACE(X, potri) GA_WITH_WORKSPACE(X, getrf)              \
-  GA_WITH_WORKSPACE(X, geqrf) GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)
+  X(cusolverDnCreate) X(cusolverDnSetStream) X(cusolverDnCreateParams) X(cusolverDnXgetrs)         \
+  GA_WITH_WORKSPACE(X, potrf) GA_WITH_WORKSPACE(X, getrf) GA_WITH_WORKSPACE(X, geqrf)              \
+  GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)
 
 #define GA_CUFFT_FUNCTIONS(X)                                                                      \
   X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64)                  \
@@ -53,8 +60,12 @@ typedef struct {
   GA_DRIVER_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_NVRTC_FUNCTIONS(GA_FUNCTION_FIELD)
   GA_CUBLAS_FUNCTIONS(GA_FUNCTION_FIELD)
+#if GA_HAVE_CUSOLVER
   GA_CUSOLVER_FUNCTIONS(GA_FUNCTION_FIELD)
+#endif
+#if GA_HAVE_CUFFT
   GA_CUFFT_FUNCTIONS(GA_FUNCTION_FIELD)
+#endif
 } ga_cuda_functions;
 
 extern ga_cuda_functions ga_cuda;

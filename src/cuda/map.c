@@ -6,15 +6,12 @@
 #include "core/source.h"
 #include "cuda/gpu.h"
 
-// At 8 bytes each, these and a reduction's plan are within the 4 KB that a launch can pass.
-#define MAX_ARGUMENTS 500
-
 // Recently used kernels of short programs are kept by form, which is quicker to make than source.
 #define RECENT_KERNELS 509
 #define SHORT_PROGRAM 32
 
 static ga_status generate(ga_device *device, const ga_program *program,
-                          const ga_reduction *reduction, CUfunction *kernel) {
+                          const ga_reduction *reduction, ga_kernel *kernel) {
   char *source = ga_program_source(program, reduction);
   if (!source) {
     return ga_fail(GA_NO_MEMORY, "cannot allocate the source of a kernel");
@@ -53,10 +50,10 @@ static program_form form_of(const ga_device *device, const ga_program *program,
 }
 
 static ga_status find_kernel(ga_device *device, const ga_program *program,
-                             const ga_reduction *reduction, CUfunction *kernel) {
+                             const ga_reduction *reduction, ga_kernel *kernel) {
   static struct {
     program_form form;
-    CUfunction kernel;
+    ga_kernel kernel;
   } recent[RECENT_KERNELS];
   if (program->count > SHORT_PROGRAM) {
     return generate(device, program, reduction, kernel);
@@ -73,40 +70,48 @@ static ga_status find_kernel(ga_device *device, const ga_program *program,
   return GA_OK;
 }
 
-static int64_t blocks_for(const ga_job *job, const ga_program *program, int64_t length) {
+typedef struct {
+  ga_arguments arguments;
+  ga_kernel kernel;
+  int64_t blocks;
+} launching;
+
+static ga_status prepare(const ga_job *job, const ga_program *program,
+                         const ga_reduction *reduction, int64_t length, launching *work) {
+  if (!ga_program_arguments(program, &work->arguments)) {
+    return ga_fail(GA_UNSUPPORTED, "the expression needs more arguments than a kernel can take");
+  }
+  GA_TRY(find_kernel(job->device, program, reduction, &work->kernel));
   const int64_t threads = ga_divide_up(length, ga_program_pack_width(program));
-  return ga_cuda_grid(job->device, ga_blocks_for(threads));
+  work->blocks = ga_cuda_grid(work->kernel, ga_blocks_for(threads));
+  return GA_OK;
 }
 
 static ga_status launch(ga_job *job, const ga_program *program, const ga_reduction *reduction,
-                        void *out, int64_t length) {
-  ga_device *device = job->device;
-  const void *arguments[MAX_ARGUMENTS];
-  int count = ga_program_arguments(program, arguments, MAX_ARGUMENTS - 4);
-  if (count < 0) {
-    return ga_fail(GA_UNSUPPORTED, "the expression needs more arguments than a kernel can take");
-  }
+                        launching *work, void *out, int64_t length) {
+  const void **last = work->arguments.values + work->arguments.count;
   if (reduction) {
-    arguments[count++] = reduction;
+    *last++ = reduction;
   }
-  arguments[count++] = &out;
-  arguments[count++] = &length;
-  arguments[count] = &ga_state_of(device)->flags;
-  CUfunction kernel = NULL;
-  GA_TRY(find_kernel(device, program, reduction, &kernel));
-  return ga_cuda_launch(device, (ga_kernel){kernel, 0}, blocks_for(job, program, length),
-                        (void **)arguments, ga_program_flags(program) ? &job->flags : NULL);
+  *last++ = &out;
+  *last++ = &length;
+  *last = &ga_state_of(job->device)->flags;
+  return ga_cuda_launch(work->kernel, work->blocks, (void **)work->arguments.values,
+                        ga_program_flags(program) ? &job->flags : NULL);
 }
 
 ga_status ga_cuda_map(ga_job *job, const ga_program *program, ga_view result) {
-  return launch(job, program, NULL, result.data, result.length);
+  launching work;
+  GA_TRY(prepare(job, program, NULL, result.length, &work));
+  return launch(job, program, NULL, &work, result.data, result.length);
 }
 
 ga_status ga_cuda_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
                              ga_view result) {
-  const int64_t parts = blocks_for(job, program, plan->length);
+  launching work;
+  GA_TRY(prepare(job, program, plan, plan->length, &work));
   void *partials = NULL;
-  GA_TRY(ga_job_scratch(job, (size_t)parts * sizeof(ga_partial), &partials));
-  GA_TRY(launch(job, program, plan, partials, plan->length));
-  return ga_cuda_merge_partials(job, plan, partials, parts, result);
+  GA_TRY(ga_job_scratch(job, (size_t)work.blocks * sizeof(ga_partial), &partials));
+  GA_TRY(launch(job, program, plan, &work, partials, plan->length));
+  return ga_cuda_merge_partials(job, plan, partials, work.blocks, result);
 }

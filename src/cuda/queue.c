@@ -1,7 +1,53 @@
-// Counts the operations that a device has been given and has not finished, by an event after each.
-// A failure here only loses count; the next operation meets it too, and reports it.
+// A device's queue of work: waiting for it, and counting it.
+#include <time.h>
+
+#include "core/host.h"
+#include "core/trace.h"
 #include "cuda/gpu.h"
 
+// Seconds: how long to spin before sleeping, and how often R may interrupt a wait.
+#define SPIN_TIME 0.005
+#define INTERRUPT_PERIOD 0.05
+
+// ---- Waiting ----
+
+// Polls, because R could not interrupt cuStreamSynchronize().
+ga_status ga_cuda_synchronize(ga_device *device) {
+  const struct timespec nap = {.tv_nsec = 100000};
+  const double start = ga_seconds();
+  double checked = start;
+  for (;;) {
+    GA_TRY(ga_cuda_enter(device));
+    const CUresult result = ga_cuda.cuStreamQuery(ga_state_of(device)->stream);
+    if (result != CUDA_ERROR_NOT_READY) {
+      return ga_cuda_check(device, result, "queued work");
+    }
+    const double now = ga_seconds();
+    if (now - checked > INTERRUPT_PERIOD) {
+      checked = now;
+      GA_TRY(ga_host_check_interrupt());
+    } else if (now - start > SPIN_TIME) {
+      nanosleep(&nap, NULL);
+    }
+  }
+}
+
+// An event that is slow to come is behind long work, beside which the rest of the queue is little.
+ga_status ga_cuda_await(ga_device *device, CUevent event) {
+  const double start = ga_seconds();
+  do {
+    const CUresult result = ga_cuda.cuEventQuery(event);
+    if (result != CUDA_ERROR_NOT_READY) {
+      return ga_cuda_check(device, result, "a copy");
+    }
+  } while (ga_seconds() - start < SPIN_TIME);
+  return ga_cuda_synchronize(device);
+}
+
+// ---- Counting ----
+
+// Operations that are not finished are counted by an event after each. A failure here only loses
+// count; the next operation meets it too, and reports it.
 void ga_cuda_mark_queue(ga_device *device) {
   ga_gpu_state *state = ga_state_of(device);
   CUevent *event = &state->marks[state->marked % GA_QUEUE_MARKS];

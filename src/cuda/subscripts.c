@@ -2,8 +2,7 @@
 // each, since it must know the result's size or refuse a bad subscript.
 #include "cuda/gpu.h"
 
-// Warps to aim for on each multiprocessor, and the least of the mask that is worth one.
-#define WARPS_WANTED 64
+// The least of the mask that is worth a warp.
 #define LEAST_SHARE 1024
 
 static ga_status launch(ga_device *device, ga_dtype dtype, const char *name, int64_t blocks,
@@ -14,8 +13,7 @@ static ga_status launch(ga_device *device, ga_dtype dtype, const char *name, int
 
 ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey) {
   void *found = NULL;
-  GA_TRY(ga_job_scratch(job, sizeof *survey, &found));
-  GA_TRY(ga_cuda_zero(job->device, found, sizeof *survey / sizeof(uint32_t)));
+  GA_TRY(ga_cuda_zeros(job, sizeof *survey / sizeof(uint32_t), &found));
   void *arguments[] = {&subscripts.data, &subscripts.length, &found};
   const int64_t threads = ga_divide_up(subscripts.length, LEAST_SHARE / GA_WARP);
   GA_TRY(launch(job->device, subscripts.dtype, "survey", ga_blocks_for(threads), arguments, NULL));
@@ -27,7 +25,10 @@ ga_status ga_cuda_survey(ga_job *job, ga_view subscripts, ga_survey *survey) {
 ga_status ga_cuda_compact(ga_job *job, ga_view mask, ga_view *positions, bool *has_na) {
   ga_device *device = job->device;
   const ga_dtype dtype = ga_position_dtype(mask.length);
-  const int64_t most = (int64_t)ga_state_of(device)->multiprocessors * WARPS_WANTED;
+  ga_kernel writer;
+  GA_TRY(
+      ga_cuda_find((ga_kernel_file){device, "subscripts", dtype, 0}, "write_positions", &writer));
+  const int64_t most = writer.resident * (GA_BLOCK / GA_WARP);
   int64_t stretch = ga_divide_up(ga_divide_up(mask.length, most), LEAST_SHARE) * LEAST_SHARE;
   int64_t stretches = ga_divide_up(mask.length, stretch);
   const int64_t blocks = ga_blocks_for(stretches * GA_WARP);
@@ -46,7 +47,7 @@ ga_status ga_cuda_compact(ga_job *job, ga_view mask, ga_view *positions, bool *h
   *has_na = total.missing > 0;
   GA_TRY(ga_job_temporary(job, dtype, total.kept, positions));
   void *write_arguments[] = {&mask.data, &mask.length, &stretch, &scratch, &positions->data};
-  return launch(device, dtype, "write_positions", blocks, write_arguments, NULL);
+  return ga_cuda_launch(writer, blocks, write_arguments, NULL);
 }
 
 ga_status ga_cuda_flatten(ga_job *job, ga_view matrix, ga_view extents, ga_view result) {

@@ -70,7 +70,12 @@ ga_device *ga_r_device(SEXP x) {
     ga_r_stop(GA_BAD_DEVICE, "`device` is \"%s\", but the last GPU is \"cuda:%d\"", name,
               count - 1);
   }
-  return ga_gpu((int)ordinal);
+  ga_device *device = ga_gpu((int)ordinal);
+  if (!ga_gpu_passes_trial(device)) {
+    ga_r_stop(GA_BAD_DEVICE, "`device` is \"%s\", which is not a usable GPU: %s", name,
+              device->fault);
+  }
+  return device;
 }
 
 SEXP ga_r_target(SEXP x, const char *name) {

@@ -212,7 +212,8 @@ SEXP ga_r_summary(ga_reducing *request);
   X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)     \
   X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
-  X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 4) X(backsolve, 4) X(which, 1)            \
+  X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 3) X(backsolve, 4) X(which, 1)            \
+  X(select, 2) X(available, 0)                                                                     \
   X(reduce_to_float, 4) X(holds_array, 2) X(branches_taken, 1) X(mark_host_read, 1)                \
   X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \
   X(read_small, 4) X(small_result, 4) X(comoment, 3) X(element, 2) X(operand_lengths, 1)           \

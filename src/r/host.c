@@ -90,6 +90,20 @@ ga_status ga_host_report_fallback(const char *message) {
   return ga_r_guarded(report_fallback, (void *)message);
 }
 
+static SEXP report_unusable(void *argument) {
+  const char *const *texts = argument;
+  SEXP gpus = PROTECT(Rf_mkString(texts[0]));
+  SEXP cause = PROTECT(Rf_mkString(texts[1]));
+  ga_r_call("report_unusable", gpus, cause);
+  UNPROTECT(2);
+  return R_NilValue;
+}
+
+ga_status ga_host_report_unusable(const char *gpus, const char *cause) {
+  const char *texts[] = {gpus, cause};
+  return ga_r_guarded(report_unusable, texts);
+}
+
 static SEXP number_call(void *number) {
   *(int *)number = Rf_asInteger(ga_r_call("number_user_call", NULL, NULL));
   return R_NilValue;

@@ -29,6 +29,21 @@ SEXP ga_call_facts(SEXP x, SEXP placed) {
   return facts;
 }
 
+static bool any_passes_trial(void) {
+  for (int i = 0; i < ga_gpu_count(); i++) {
+    if (ga_gpu_passes_trial(ga_gpu(i))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+SEXP ga_call_available(void) {
+  const bool is_available = ga_first_usable_gpu() != NULL;
+  ga_r_check(ga_report_unusable_gpus());
+  return Rf_ScalarLogical(is_available);
+}
+
 SEXP ga_call_system(void) {
   ga_r_read_options();
   const char *names[] = {
@@ -39,7 +54,7 @@ SEXP ga_call_system(void) {
   SET_VECTOR_ELT(facts, 0, Rf_mkString(ga_default_device(&reason)->name));
   SET_VECTOR_ELT(facts, 1, Rf_ScalarLogical(ga_built_with_cuda()));
   SET_VECTOR_ELT(facts, 2, Rf_mkString(ga_gpu_versions()));
-  SET_VECTOR_ELT(facts, 3, Rf_mkString(ga_gpu_count() > 0 ? "" : ga_no_gpu_explanation()));
+  SET_VECTOR_ELT(facts, 3, Rf_mkString(any_passes_trial() ? "" : ga_no_gpu_explanation()));
   SET_VECTOR_ELT(facts, 4, Rf_mkString(ga_cpu_backend.describe()));
   SET_VECTOR_ELT(facts, 5, Rf_ScalarLogical(GA_HAVE_SBLAS));
   SET_VECTOR_ELT(facts, 6, Rf_mkString(ga_cpu_simd()));
@@ -62,16 +77,18 @@ static SEXP new_table(const char **names, const SEXPTYPE *types, R_xlen_t rows) 
 }
 
 SEXP ga_call_devices(void) {
-  const char *names[] = {"device", "name", "memory", "usable", ""};
-  const SEXPTYPE types[] = {STRSXP, STRSXP, REALSXP, LGLSXP};
+  const char *names[] = {"device", "name", "memory", "usable", "fault", ""};
+  const SEXPTYPE types[] = {STRSXP, STRSXP, REALSXP, LGLSXP, STRSXP};
   SEXP table = PROTECT(new_table(names, types, ga_gpu_count()));
   for (int i = 0; i < ga_gpu_count(); i++) {
-    const ga_device *device = ga_gpu(i);
+    ga_device *device = ga_gpu(i);
     SET_STRING_ELT(VECTOR_ELT(table, 0), i, Rf_mkChar(device->name));
     SET_STRING_ELT(VECTOR_ELT(table, 1), i, Rf_mkChar(device->model));
     REAL(VECTOR_ELT(table, 2))[i] = (double)device->memory;
-    LOGICAL(VECTOR_ELT(table, 3))[i] = !device->lost;
+    LOGICAL(VECTOR_ELT(table, 3))[i] = ga_gpu_passes_trial(device) && !device->lost;
+    SET_STRING_ELT(VECTOR_ELT(table, 4), i, Rf_mkChar(device->fault));
   }
+  ga_r_check(ga_report_unusable_gpus());
   UNPROTECT(1);
   return table;
 }
@@ -87,7 +104,7 @@ SEXP ga_call_memory(SEXP trim, SEXP reset_peak) {
     ga_device *device = i < 0 ? ga_cpu() : ga_gpu(i);
     ga_pool *pool = &device->pool;
     if (trims) {
-      ga_pool_trim(device, 0);
+      ga_pool_empty(device);
     }
     pool->peak = resets ? pool->in_use : pool->peak;
     total[0] += (double)pool->in_use;

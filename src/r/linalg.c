@@ -18,6 +18,10 @@ static ga_linalg start_request(const char *name, ga_routine routine, SEXP a, SEX
 static SEXP answer(ga_linalg *request) {
   SEXP blank = PROTECT(ga_r_blank());
   ga_r_check(ga_linear_algebra(request, ga_r_blank_array(blank)));
+  if (!ga_r_blank_array(blank)->version) {
+    UNPROTECT(1);
+    return R_NilValue;
+  }
   return ga_r_finish(blank, 0);
 }
 
@@ -37,9 +41,9 @@ SEXP ga_call_factor(SEXP a, SEXP name, SEXP vectors) {
   return answer(&request);
 }
 
-SEXP ga_call_solve(SEXP a, SEXP b, SEXP norm, SEXP tolerance) {
+// NULL if `a` is not all finite.
+SEXP ga_call_solve(SEXP a, SEXP b, SEXP tolerance) {
   ga_linalg request = start_request("solve", GA_GETRS, a, b);
-  request.norm = Rf_asReal(norm);
   request.tolerance = Rf_asReal(tolerance);
   return answer(&request);
 }

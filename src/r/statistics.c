@@ -27,6 +27,27 @@ SEXP ga_call_sort(SEXP x, SEXP decreasing, SEXP missing_first, SEXP gives_positi
   return ga_r_finish(blank, 0);
 }
 
+// `ranks` are rising integers from 1. Gives their elements, and then how many of all are missing.
+// NULL if there are too many ranks for a selection.
+SEXP ga_call_select(SEXP x, SEXP ranks) {
+  if (XLENGTH(ranks) > GA_MOST_RANKS) {
+    return R_NilValue;
+  }
+  ga_r_read_options();
+  ga_ranks wanted = {.count = LENGTH(ranks)};
+  for (int r = 0; r < wanted.count; r++) {
+    wanted.ranks[r] = INTEGER_ELT(ranks, r) - 1;
+  }
+  ga_ranked found;
+  ga_r_check(ga_select_ranks(ga_r_operand(x), &wanted, &found));
+  SEXP answer = Rf_allocVector(REALSXP, wanted.count + 1);
+  for (int r = 0; r < wanted.count; r++) {
+    REAL(answer)[r] = found.values[r];
+  }
+  REAL(answer)[wanted.count] = found.missing;
+  return answer;
+}
+
 SEXP ga_call_tabulate(SEXP bins, SEXP count) {
   ga_r_read_options();
   SEXP blank = PROTECT(ga_r_blank());

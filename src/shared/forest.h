@@ -240,24 +240,15 @@ GA_RULE uint32_t ga_child(const ga_packed *forest, uint32_t at, ga_tree_node nod
   return ga_target_of(node) + ((uint16_t)(code + wrap) > node.rank + wrap);
 }
 
-// The leaf that one row reaches in one tree.
-GA_RULE uint32_t ga_find_leaf(const ga_packed *forest, ga_tree tree, const uint16_t *codes,
-                              int32_t stride, bool oblivious) {
-  if (oblivious) {
-    uint32_t leaf = 0;
-    for (uint32_t level = 0; level < tree.size; level++) {
-      const ga_test test = forest->tests[tree.root + level];
-      leaf |= (uint32_t)ga_passes(test, codes[test.channel * stride]) << level;
-    }
-    return tree.first_leaf + leaf;
+// The leaf that one row reaches in an oblivious tree.
+GA_RULE uint32_t ga_oblivious_leaf(const ga_packed *forest, ga_tree tree, const uint16_t *codes,
+                                   int32_t stride) {
+  uint32_t leaf = 0;
+  for (uint32_t level = 0; level < tree.size; level++) {
+    const ga_test test = forest->tests[tree.root + level];
+    leaf |= (uint32_t)ga_passes(test, codes[test.channel * stride]) << level;
   }
-  uint32_t at = tree.root;
-  ga_tree_node node = forest->nodes[at];
-  while (ga_kind_of(node) != GA_LEAF) {
-    at = ga_child(forest, at, node, codes[node.channel * stride], true, true);
-    node = forest->nodes[at];
-  }
-  return ga_target_of(node);
+  return tree.first_leaf + leaf;
 }
 
 #endif

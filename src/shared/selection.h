@@ -39,28 +39,4 @@ GA_RULE int64_t ga_position(const void *index, ga_dtype dtype, int64_t extent, i
   return subscript >= 1 && subscript <= extent ? subscript - 1 : GA_NOWHERE;
 }
 
-// The offset of element `i`, counting along the axes from `first_axis` on. `most_axes` is a
-// constant no less than the rank; a small one lets the compiler unroll the loop.
-GA_RULE int64_t ga_offset_in(const ga_selection *selection, int first_axis, int most_axes,
-                             int64_t i) {
-  int64_t offset = selection->start;
-  uint64_t rest = (uint64_t)i;
-  for (int a = first_axis; a < most_axes && a < selection->rank; a++) {
-    const ga_axis *axis = &selection->axes[a];
-    const uint64_t count = (uint64_t)axis->count;
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no axis of a selection is empty.
-    const uint64_t next = rest < count ? 0 : rest / count;
-    int64_t step = (int64_t)(rest - next * count);
-    if (axis->index) {
-      step = ga_position(axis->index, axis->index_dtype, axis->extent, step);
-      if (step == GA_NOWHERE) {
-        return GA_NOWHERE;
-      }
-    }
-    offset += step * axis->stride;
-    rest = next;
-  }
-  return offset;
-}
-
 #endif

@@ -11,6 +11,21 @@ typedef struct {
   bool gives_positions; // from 1, in i32, in place of the values
 } ga_sorting;
 
+// The most elements that one selection finds. For more, a sort is the better way.
+#define GA_MOST_RANKS 32
+
+// Places in the rising order, with the missing last. They count from 0, and do not fall.
+typedef struct {
+  int32_t count;
+  int32_t ranks[GA_MOST_RANKS];
+} ga_ranks;
+
+// The elements at those places, and how many of all the elements are missing.
+typedef struct {
+  double values[GA_MOST_RANKS];
+  int32_t missing;
+} ga_ranked;
+
 // A key has as many bits as its element.
 GA_RULE uint64_t ga_largest_key(ga_dtype dtype) {
   return dtype == GA_F64 ? ~0ull : 0xffffffffull;

@@ -24,7 +24,9 @@ local_gpu_options <- function(..., frame = parent.frame()) {
 }
 
 # The value of `expr` in a new R process, which has the package attached unless told otherwise.
-in_new_process <- function(expr, env = character(), attach = TRUE, data = list(), timeout = 300) {
+# `loader` is a command and its flags, which then start R's own executable.
+in_new_process <- function(expr, env = character(), attach = TRUE, data = list(), timeout = 300,
+                           loader = NULL) {
   files <- c(script = tempfile(), input = tempfile(), output = tempfile())
   on.exit(unlink(files))
   saveRDS(list(expr = substitute(expr), data = data), files[["input"]])
@@ -39,8 +41,13 @@ in_new_process <- function(expr, env = character(), attach = TRUE, data = list()
   if (!any(startsWith(env, "R_LIBS="))) {
     env <- c(env, paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = ":"))))
   }
+  command <- c(file.path(R.home("bin"), "Rscript"), "--vanilla", files)
+  if (!is.null(loader)) {
+    executable <- file.path(R.home("bin"), "exec", "R")
+    command <- c(loader, executable, "--vanilla", "-f", files[1], "--args", files[-1])
+  }
   log <- suppressWarnings(system2(
-    file.path(R.home("bin"), "Rscript"), c("--vanilla", shQuote(files)),
+    command[1], shQuote(command[-1]),
     env = c("R_TESTS=", env), stdout = TRUE, stderr = TRUE, timeout = timeout
   ))
   if (!file.exists(files[["output"]])) {

@@ -185,7 +185,7 @@ test_that("a device that fails at any launch gives the CPU's answer", {
   skip_if_not(on_simulator(), "needs the simulator")
   model <- stored_forest("catboost", "matrix_of_codes")
   x <- g(model$data)
-  for (launch in 1:6) {
+  for (launch in seq_len(device_counts(predict(model$forest, x))$launches)) {
     result <- with_variable("CUDASIM_FAIL_LAUNCH", launch, predict(model$forest, x))
     expect_identical(
       gpu_route(result), list(route = "cpu_predict", reason = "FB007", device = "cpu")

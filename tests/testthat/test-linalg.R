@@ -147,3 +147,21 @@ test_that("f32 stays f32, to its own precision", {
   }
   expect_equal(det(g(definite, "f32")), det(definite), tolerance = 1e-4)
 })
+
+test_that("solve estimates base R's condition number, on the host and on the device", {
+  set.seed(38)
+  # A tolerance of 1 refuses every matrix, and the message gives the estimate.
+  estimate <- function(a) {
+    as.double(sub(".* = ", "", tryCatch(solve(a, tol = 1), error = conditionMessage)))
+  }
+  for (n in c(70, 128, rep(129, 8), 200)) {
+    a <- matrix(rnorm(n * n), n) * 10^runif(n, -3, 3)
+    expect_equal(estimate(g(a)) / estimate(a), 1, tolerance = 1e-5)
+  }
+  expect_equal(estimate(g(a, "f32")) / estimate(as_f32(a)), 1, tolerance = 0.05)
+  a_less_column <- replace(a, 200 * 150 + 1:200, 0)
+  expect_error(solve(g(a_less_column)), "U\\[151,151\\]", class = "gpuarray_singular")
+  for (odd in c(NA, Inf)) {
+    expect_left_to_base(function(a) solve(a, 1:200), replace(a, 777, odd))
+  }
+})

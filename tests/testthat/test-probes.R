@@ -98,11 +98,12 @@ test_that("a probe in a subprocess passes, or fails by hanging or losing its dev
     tryCatch(attr(x %*% x, "gpu_fallback"), gpuarray_fallback = conditionMessage)
   }
   expect_identical(cause_with(), "gpu_matmul")
+  # The first launch is the trial of the device.
   hung <- cause_with(
-    CUDASIM_FAIL_LAUNCH = 1, CUDASIM_FAULT = "hang", GPUARRAY_F64_PROBE_TIMEOUT_SEC = 2
+    CUDASIM_FAIL_LAUNCH = 2, CUDASIM_FAULT = "hang", GPUARRAY_F64_PROBE_TIMEOUT_SEC = 2
   )
   expect_match(hung, "FB007.*did not finish in 2 s")
-  expect_match(cause_with(CUDASIM_FAIL_LAUNCH = 1, CUDASIM_FAULT = "fatal"), "FB007.*lost")
+  expect_match(cause_with(CUDASIM_FAIL_LAUNCH = 2, CUDASIM_FAULT = "fatal"), "FB007.*lost")
   expect_route(x %*% x, "matmul")
 })
 

@@ -85,3 +85,26 @@ test_that("quantile has all nine types", {
   expect_like_base(quantile, 1:3, 2, resident = 1)
   expect_left_to_base(function(x) quantile(x, c(0.5, NA)), 1:3)
 })
+
+test_that("selection finds base R's quantiles in awkward data of any length", {
+  set.seed(35)
+  makers <- list(
+    rnorm, function(n) runif(n) + 1e6, function(n) rcauchy(n)^9, function(n) round(rnorm(n)),
+    function(n) sort(rexp(n)), function(n) rep(-0, n), sample, function(n) runif(n) > 0.7,
+    function(n) sample(c(-Inf, Inf, 1e-310, -1e308), n, TRUE),
+    function(n) sample(c(-1L, 1L) * .Machine$integer.max, n, TRUE)
+  )
+  for (make in makers) {
+    n <- sample(c(4097, 8193, if (on_simulator()) 20000 else 200001), 1)
+    x <- make(n)
+    x[sample(n, sample(c(0, 1, n - 2, n %/% 3), 1))] <- NA
+    probs <- sample(c(0, 1, runif(20)), sample(c(1, 3, 16, 17), 1))
+    expect_like_base(function(x) median(x, na.rm = TRUE), x)
+    expect_like_base(median, x)
+    expect_like_base(function(x) quantile(x + 0L, probs, na.rm = TRUE, type = 1), x)
+    expect_like_base(function(x) quantile(x + 0L, probs, na.rm = TRUE), x, with = roughly)
+  }
+  x <- as_f32(rnorm(20001))
+  expect_identical(median(g(x, "f32")), median(x))
+  expect_like_base(function(x) median(x, na.rm = TRUE), rep(NA_real_, 5000))
+})

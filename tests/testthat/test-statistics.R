@@ -40,6 +40,26 @@ test_that("cumsum is as accurate as base R, and integer overflow is NA from then
   expect_like_base(cumsum, random_array(70001, "integer"))
 })
 
+test_that("cumulative functions start again with each column, wherever a block's share ends", {
+  set.seed(36)
+  for (rows in c(2, 3, 14, 15, 16, 479, 480, 3839, 3840, 3841, 7680, 130001)) {
+    x <- matrix(sample(-9:9, rows * max(ceiling(12000 / rows), 2), TRUE), rows)
+    x[sample(length(x), 2)] <- NA
+    name <- sample(c("cumsum", "cumsum", "cummax", "cummin"), 1)
+    expect_like_base(function(x) apply(x, 2, name), x, info = paste(name, rows))
+  }
+  signs <- matrix(sample(c(-1L, 1L), 15000, TRUE), 5000)
+  expect_like_base(function(x) apply(x, 2, cumprod), signs)
+})
+
+test_that("a long cumulative sum is right, and repeats bit for bit", {
+  set.seed(37)
+  # Past 1,024 of a GPU's tiles, whose totals are then taken in groups of groups.
+  expect_like_base(cumsum, sample(-9:9, 4.1e6, TRUE))
+  x <- g(rnorm(150000) * 2^sample(-60:60, 150000, TRUE))
+  expect_identical(gpu_read(cumsum(x)), gpu_read(cumsum(x)))
+})
+
 test_that("diff takes lags and orders, of vectors and of columns", {
   for (x in list(m, with_names(c(1L, 4L, NA, 9L, 2L)), m[, 1] > 0, cube, 1)) {
     for (arguments in list(list(), list(2), list(1, 3), list(9), list(0))) {

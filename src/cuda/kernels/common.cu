@@ -66,6 +66,37 @@ GA_RULE T ga_sum_lanes(T own) {
   return own;
 }
 
+// The sum of `own` over this lane and those before it.
+GA_RULE int32_t ga_sum_through_lane(int32_t own) {
+  for (int distance = 1; distance < GA_WARP; distance *= 2) {
+    const int32_t earlier = __shfl_up_sync(GA_ALL_LANES, own, distance);
+    own += ga_lane() >= distance ? earlier : 0;
+  }
+  return own;
+}
+
+// The number of the next tile that no block has taken. Every thread must call it. A block may wait
+// for any earlier tile, since the block that took that one is running, however the GPU orders them.
+GA_RULE int64_t ga_take_ticket(uint32_t *tickets) {
+  __shared__ uint32_t ticket;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    ticket = atomicAdd(tickets, 1u);
+  }
+  __syncthreads();
+  return ticket;
+}
+
+// Waits for another block to store a word that is not 0.
+GA_RULE uint32_t ga_await(const volatile uint32_t *word) {
+  uint32_t seen = *word;
+  while (seen == 0) {
+    __nanosleep(32);
+    seen = *word;
+  }
+  return seen;
+}
+
 GA_RULE void ga_raise(uint32_t *flags, uint32_t raised) {
   if (raised != 0) {
     atomicOr(flags, raised);

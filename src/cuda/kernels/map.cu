@@ -12,9 +12,9 @@ struct ga_cursor {
   int64_t offset;
 };
 
-GA_RULE void ga_step(ga_cursor *cursor, uint64_t count, int64_t stride) {
-  const uint64_t next = cursor->rest / count;
-  cursor->offset += (int64_t)(cursor->rest - next * count) * stride;
+GA_RULE void ga_step(ga_cursor *cursor, const ga_divisor &count, int64_t stride) {
+  const uint64_t next = ga_quotient(cursor->rest, count);
+  cursor->offset += (int64_t)(cursor->rest - next * count.value) * stride;
   cursor->rest = next;
 }
 

@@ -1,104 +1,190 @@
-// Cumulative functions. VARIANT is the accumulator. Each column is cut into `parts` stretches, and
-// a warp has one at a time. The order of merging is fixed, so results repeat bit for bit.
+// Cumulative functions, in one pass. VARIANT is the accumulator.
+//
+// The array is taken as one run of tiles, whatever its columns' length. So the "total" of any
+// stretch is that of its part of the column that is open at its end. A tile posts its total, the
+// last of 32 tiles posts theirs, the last of 32 such groups theirs, and so on. What comes before a
+// tile is then at most 31 totals of each size. That order is fixed, so results repeat bit for bit,
+// which they would not if a tile took whichever running total it found first.
 #include "cuda/kernels/partials.cu"
 #include "shared/scan.h"
 
 constexpr ga_accumulator accumulator = (ga_accumulator)VARIANT;
+constexpr ga_dtype result_dtype = accumulator == GA_MULTIPLIES && DTYPE == GA_I32 ? GA_F64 : DTYPE;
+typedef ga_storage<result_dtype>::type result;
 
-// Neighbouring elements for each lane, which share the cost of a scan across the warp.
-constexpr int share = GA_SCAN_STEP / GA_WARP;
+constexpr int share = GA_SCAN_SHARE;
 
-#define SCAN_PARAMETERS                                                                            \
-  const ga_reduction plan, const element *__restrict__ x, const int64_t stretch,                   \
-      const int64_t parts, ga_partial *partials, void *__restrict__ results, uint32_t *flags
+GA_RULE ga_partial nothing() {
+  return ga_partial_start(accumulator);
+}
 
-// Gives each lane the merge of `carried` and the lanes before it, and adds them all to `carried`.
-GA_RULE ga_partial scan_lanes(ga_partial own, ga_partial *carried) {
-  for (int distance = 1; distance < GA_WARP; distance *= 2) {
+GA_RULE ga_partial merged(ga_partial earlier, ga_partial later) {
+  ga_partial_merge(&earlier, accumulator, later);
+  return earlier;
+}
+
+// ---- Across a warp, whose lanes have neighbouring stretches of `span` elements ----
+
+// The total of this lane's stretch and those before it. The next element is in row `next_row`.
+GA_RULE ga_partial through_lane(ga_partial own, int64_t next_row, int span, int lanes) {
+#pragma unroll 1
+  for (int distance = 1; distance < lanes; distance *= 2) {
     const ga_partial earlier = ga_partial_of_lane(own, (ga_lane() - distance) & (GA_WARP - 1));
-    if (ga_lane() >= distance) {
-      ga_partial_merge(&own, accumulator, earlier);
+    if (ga_lane() >= distance && next_row > distance * span) {
+      own = merged(earlier, own);
     }
   }
-  const ga_partial earlier = ga_partial_of_lane(own, (ga_lane() - 1) & (GA_WARP - 1));
-  ga_partial before = *carried;
-  if (ga_lane() > 0) {
-    ga_partial_merge(&before, accumulator, earlier);
+  return own;
+}
+
+// The total of all before this lane's stretch, which begins in `row`.
+GA_RULE ga_partial before_lane(ga_partial before_warp, ga_partial through, int64_t row, int span) {
+  const ga_partial earlier = ga_partial_of_lane(through, (ga_lane() - 1) & (GA_WARP - 1));
+  const ga_partial carried = row > ga_lane() * span ? before_warp : nothing();
+  return ga_lane() > 0 ? merged(carried, earlier) : carried;
+}
+
+// ---- Across tiles ----
+
+GA_RULE void post(const ga_scan_board &board, int64_t place, ga_partial total) {
+  volatile ga_partial *posted = board.totals + place;
+  posted->value = total.value;
+  posted->error = total.error;
+  posted->aside = total.aside;
+  posted->count = total.count;
+  __threadfence();
+  ((volatile uint32_t *)board.is_ready)[place] = 1;
+}
+
+GA_RULE ga_partial await_total(const ga_scan_board &board, int64_t place) {
+  ga_await(board.is_ready + place);
+  __threadfence();
+  const volatile ga_partial *posted = board.totals + place;
+  return {posted->value, posted->error, posted->aside, posted->count};
+}
+
+// A warp posts a tile's `total`, and finds that of the `row` elements of its first column that come
+// before it. `continues` says that this column is still open at the tile's end.
+GA_RULE ga_partial before_tile(const ga_scan_board &board, int64_t tile, int64_t tiles, int64_t row,
+                               ga_partial total, bool continues) {
+  ga_partial before = nothing();
+  bool ends_group = true;
+  int64_t group = tile;
+  int64_t groups = tiles;
+  int64_t first_place = 0;
+  for (int64_t span = GA_SCAN_TILE; row > 0 || ends_group; span *= GA_WARP) {
+    if (ends_group && ga_lane() == 0) {
+      post(board, first_place + group, continues ? merged(before, total) : total);
+    }
+    const int siblings = (int)(group % GA_WARP);
+    if (siblings > 0 && row > 0) {
+      const bool is_needed = ga_lane() < siblings && ga_lane() * span < row;
+      const ga_partial own =
+          is_needed ? await_total(board, first_place + group - 1 - ga_lane()) : nothing();
+      before = merged(ga_partial_of_lane(ga_merge_lanes(own, accumulator, GA_WARP), 0), before);
+    }
+    ends_group = ends_group && siblings == GA_WARP - 1;
+    row -= siblings * span;
+    first_place += groups;
+    group /= GA_WARP;
+    groups /= GA_WARP;
   }
-  ga_partial_merge(carried, accumulator, ga_partial_of_lane(own, GA_WARP - 1));
   return before;
 }
 
-GA_KERNEL total_stretches(SCAN_PARAMETERS) {
-  for (int64_t item = ga_warp(); item < plan.outer * parts; item += ga_warps()) {
-    const element *column = x + item / parts * plan.length;
-    const int64_t end = ga_smaller((item % parts + 1) * stretch, plan.length);
-    ga_partial own = ga_partial_start(accumulator);
-#pragma unroll 4
-    for (int64_t i = item % parts * stretch + ga_lane(); i < end; i += GA_WARP) {
-      ga_partial_take(&own, accumulator, &plan, ga_load(column, DTYPE, i), i);
-    }
-    const ga_partial total = ga_merge_lanes(own, accumulator, GA_WARP);
-    if (ga_lane() == 0) {
-      partials[item] = total;
-    }
+// A warp turns the totals of a tile's warps into those of all that comes before each.
+GA_RULE void scan_warps(ga_partial *of_warp, const ga_scan_board &board, int64_t tile,
+                        int64_t tiles, const ga_divisor &rows) {
+  constexpr int span = share * GA_WARP;
+  const int64_t origin = tile * GA_SCAN_TILE;
+  const int64_t first = origin + ga_lane() * span;
+  const ga_partial own = ga_lane() < GA_WARPS ? of_warp[ga_lane()] : nothing();
+  const ga_partial through = through_lane(own, ga_remainder(first + span, rows), span, GA_WARPS);
+  ga_partial before = nothing();
+  if (board.tickets) {
+    before = before_tile(board, tile, tiles, ga_remainder(origin, rows),
+                         ga_partial_of_lane(through, GA_WARPS - 1),
+                         ga_remainder(origin + GA_SCAN_TILE, rows) > GA_SCAN_TILE);
+  }
+  before = before_lane(before, through, ga_remainder(first, rows), span);
+  if (ga_lane() < GA_WARPS) {
+    of_warp[ga_lane()] = before;
   }
 }
 
-// Turns each stretch's total into that of the stretches before it in its column.
-GA_KERNEL scan_totals(SCAN_PARAMETERS) {
-  for (int64_t column = ga_warp(); column < plan.outer; column += ga_warps()) {
-    ga_partial *totals = partials + column * parts;
-    ga_partial carried = ga_partial_start(accumulator);
-    for (int64_t first = 0; first < parts; first += GA_WARP) {
-      const int64_t part = first + ga_lane();
-      const ga_partial own = part < parts ? totals[part] : ga_partial_start(accumulator);
-      const ga_partial before = scan_lanes(own, &carried);
-      if (part < parts) {
-        totals[part] = before;
-      }
+// ---- One tile ----
+
+// Takes a thread's elements, of which the first is in `row`, and shows `look` each running result.
+template <class Look>
+GA_RULE ga_partial take_share(ga_partial running, const ga_reduction &plan, const result *own,
+                              int64_t first, int64_t row, Look look) {
+  const int short_length = (int)ga_smaller(plan.length, share + 1);
+  int column_end = (int)ga_smaller(plan.length - row, share + 1);
+#pragma unroll 3
+  for (int k = 0; k < share; k++) {
+    ga_partial_take(&running, accumulator, &plan, ga_load(own, result_dtype, k), first + k);
+    look(running, k);
+    if (k + 1 == column_end) {
+      running = nothing();
+      column_end += short_length;
     }
   }
+  return running;
 }
 
-GA_KERNEL scan_stretches(SCAN_PARAMETERS) {
+// The tile passes through shared memory both ways, so that global memory is met in order.
+GA_KERNEL scan(ga_reduction plan, const ga_divisor rows, const element *__restrict__ x,
+               const ga_scan_board board, result *__restrict__ results, uint32_t *flags) {
+  __shared__ result elements[GA_SCAN_TILE];
+  __shared__ ga_partial of_warp[GA_WARPS];
+  // The host has the same, but here the compiler knows it.
+  plan.result_dtype = result_dtype;
+  const int64_t length = plan.length * plan.outer;
+  const int64_t tiles = ga_divide_up(length, GA_SCAN_TILE);
+  const int warp = threadIdx.x / GA_WARP;
+  result *own = elements + threadIdx.x * share;
   uint32_t raised = 0;
-  for (int64_t item = ga_warp(); item < plan.outer * parts; item += ga_warps()) {
-    const int64_t origin = item / parts * plan.length;
-    const int64_t end = ga_smaller((item % parts + 1) * stretch, plan.length);
-    ga_partial carried = parts > 1 ? partials[item] : ga_partial_start(accumulator);
-    for (int64_t step = item % parts * stretch; step < end; step += GA_SCAN_STEP) {
-      const int64_t first = step + ga_lane() * share;
-      double loaded[share];
-      ga_partial own = ga_partial_start(accumulator);
+  for (int64_t tile = board.tickets ? ga_take_ticket(board.tickets) : 0; tile < tiles;
+       tile = board.tickets ? ga_take_ticket(board.tickets) : 1) {
+    const int64_t origin = tile * GA_SCAN_TILE;
+    const int count = (int)ga_smaller(GA_SCAN_TILE, length - origin);
 #pragma unroll
-      for (int k = 0; k < share; k++) {
-        loaded[k] = first + k < end ? ga_load(x, DTYPE, origin + first + k) : 0;
-        if (first + k < end) {
-          ga_partial_take(&own, accumulator, &plan, loaded[k], first + k);
-        }
-      }
-      ga_partial running = scan_lanes(own, &carried);
-#pragma unroll
-      for (int k = 0; k < share; k++) {
-        if (first + k < end) {
-          ga_partial_take(&running, accumulator, &plan, loaded[k], first + k);
-          ga_store_running(running, accumulator, &plan, results, origin + first + k, &raised);
-        }
+    for (int k = 0; k < share; k++) {
+      const int i = k * GA_BLOCK + threadIdx.x;
+      const element loaded = i < count ? x[origin + i] : 0;
+      if constexpr (result_dtype == DTYPE) {
+        elements[i] = loaded;
+      } else {
+        elements[i] = ga_load(&loaded, DTYPE, 0);
       }
     }
-  }
-  ga_raise(flags, raised);
-}
+    __syncthreads();
 
-// For columns too short to fill a warp.
-GA_KERNEL scan_by_threads(SCAN_PARAMETERS) {
-  uint32_t raised = 0;
-  for (int64_t column = ga_thread(); column < plan.outer; column += ga_threads()) {
-    ga_partial running = ga_partial_start(accumulator);
-    for (int64_t i = column * plan.length; i < (column + 1) * plan.length; i++) {
-      ga_partial_take(&running, accumulator, &plan, ga_load(x, DTYPE, i), i);
-      ga_store_running(running, accumulator, &plan, results, i, &raised);
+    const int64_t first = origin + threadIdx.x * share;
+    const int64_t row = ga_remainder(first, rows);
+    const ga_partial total = take_share(nothing(), plan, own, first, row, [](ga_partial, int) {});
+    const ga_partial through =
+        through_lane(total, ga_remainder(first + share, rows), share, GA_WARP);
+    if (ga_lane() == GA_WARP - 1) {
+      of_warp[warp] = through;
+    }
+    __syncthreads();
+    if (warp == 0) {
+      scan_warps(of_warp, board, tile, tiles, rows);
+    }
+    __syncthreads();
+
+    const ga_partial before = before_lane(of_warp[warp], through, row, share);
+    take_share(before, plan, own, first, row, [&](ga_partial running, int k) {
+      ga_store_running(running, accumulator, &plan, own, k, &raised);
+    });
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < share; k++) {
+      const int i = k * GA_BLOCK + threadIdx.x;
+      if (i < count) {
+        results[origin + i] = elements[i];
+      }
     }
   }
   ga_raise(flags, raised);

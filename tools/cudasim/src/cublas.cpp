@@ -16,7 +16,7 @@ struct cublasContext {
 #define STATUS(name) CUBLAS_STATUS_##name
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle) {
-  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, NOT_INITIALIZED);
+  DEMAND(context_state() == CUDA_SUCCESS, NOT_INITIALIZED);
   *handle = new cublasContext{.context = current, .stream = nullptr};
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -42,7 +42,7 @@ static std::map<cufftHandle, Plan> plans;
 cufftResult cufftCreate(cufftHandle *handle) {
   static cufftHandle made;
   std::lock_guard guard(lock);
-  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, SETUP_FAILED);
+  DEMAND(context_state() == CUDA_SUCCESS, SETUP_FAILED);
   *handle = ++made;
   plans.emplace(*handle, Plan{.context = current});
   return CUFFT_SUCCESS;
@@ -153,7 +153,7 @@ static cufftResult execute(cufftHandle handle, cufftType type, void *from, void 
   RelockOnExit relock;
   DEMAND(plan->type == type, INVALID_PLAN);
   DEMAND(plan->context == current && usable(plan->stream), EXEC_FAILED);
-  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, EXEC_FAILED);
+  DEMAND(context_state() == CUDA_SUCCESS, EXEC_FAILED);
   DEMAND(sign == CUFFT_FORWARD || sign == CUFFT_INVERSE, INVALID_VALUE);
   DEMAND(size_t(from) % alignment == 0 && size_t(to) % alignment == 0, INVALID_VALUE);
   DEMAND(from != to || !(from_real || to_real), NOT_IMPLEMENTED);
@@ -164,7 +164,7 @@ static cufftResult execute(cufftHandle handle, cufftType type, void *from, void 
   DEMAND(unlock(to, out_count * plan->batch * sizeof(Out), current).start, EXEC_FAILED);
   DEMAND(unlock(plan->work, plan->work_bytes(), current).start, NO_WORKSPACE);
   std::memset(plan->work, 0xff, plan->work_bytes());
-  if (launch_fails()) {
+  if (library_call_fails(plan->stream)) {
     std::memset(to, 0xff, out_count * plan->batch * sizeof(Out));
     return CUFFT_EXEC_FAILED;
   }

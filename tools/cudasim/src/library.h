@@ -16,9 +16,9 @@
 #define DEMAND_USABLE(handle)                                                                      \
   DEMAND(handle, NOT_INITIALIZED);                                                                 \
   DEMAND((handle)->context == current, EXECUTION_FAILED);                                          \
-  DEMAND(cuCtxSynchronize() == CUDA_SUCCESS, EXECUTION_FAILED);                                    \
+  DEMAND(context_state() == CUDA_SUCCESS, EXECUTION_FAILED);                                       \
   DEMAND(usable((handle)->stream), EXECUTION_FAILED);                                              \
-  if (launch_fails())                                                                              \
+  if (library_call_fails((handle)->stream))                                                        \
   return STATUS(EXECUTION_FAILED)
 
 namespace cudasim {

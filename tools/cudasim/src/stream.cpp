@@ -1,5 +1,7 @@
-// Streams and events. Work runs when it is submitted, so these only validate handles and keep time.
+// Streams and events. Kernels run when they are submitted, but their work counts as unfinished, and
+// an asynchronous copy is not complete, until the host has waited for it.
 #include <chrono>
+#include <deque>
 
 #include "driver.h"
 
@@ -8,15 +10,59 @@ using Clock = std::chrono::steady_clock;
 
 struct CUstream_st {};
 
-struct CUevent_st {
-  bool timed;
-  bool recorded = false;
-  Clock::time_point time = {};
-  unsigned long waits = 0; // when it was recorded
+struct Queue {
+  CUcontext context;
+  size_t submitted = 0;
+  size_t finished = 0;
+  std::deque<std::pair<size_t, std::function<CUresult()>>> completions = {};
 };
 
-// How often the host has waited for a stream.
-static unsigned long waits;
+struct CUevent_st {
+  bool timed;
+  Queue *queue = nullptr; // null until it is recorded
+  size_t position = 0;
+  Clock::time_point time = {};
+};
+
+// Each context has its own default streams, so the stream alone is no key.
+static std::map<std::pair<CUcontext, CUstream>, Queue> queues;
+
+static Queue &queue_of(CUcontext context, CUstream stream) {
+  return queues.try_emplace({context, stream}, Queue{context}).first->second;
+}
+
+void cudasim::submit(CUstream stream, std::function<CUresult()> completion) {
+  Queue &queue = queue_of(current, stream);
+  queue.submitted++;
+  if (completion) {
+    queue.completions.emplace_back(queue.submitted, std::move(completion));
+  }
+}
+
+void cudasim::forget_work(CUcontext context) {
+  for (auto &[key, queue] : queues) {
+    if (queue.context == context) {
+      queue.completions.clear();
+      queue.finished = queue.submitted;
+    }
+  }
+}
+
+// Finishes the work up to `position`, and gives any fault. With none unfinished, it is no wait.
+static CUresult wait_for(Queue &queue, size_t position) {
+  CUresult &fault = queue.context->fault;
+  if (queue.finished >= position) {
+    return fault;
+  }
+  counts.waits++;
+  queue.finished = position;
+  while (!queue.completions.empty() && queue.completions.front().first <= position) {
+    fault = fault ? fault : queue.completions.front().second();
+    queue.completions.pop_front();
+  }
+  shrink_pools(queue.context);
+  return fault;
+}
 
 template <class T>
 static CUresult destroy(T *handle) {
@@ -27,12 +73,17 @@ static CUresult destroy(T *handle) {
   return CUDA_SUCCESS;
 }
 
-// Nothing is ever pending, so waiting only returns any fault of the handle's context.
-static CUresult wait_for(const void *handle) {
-  ENTER_DRIVER();
-  REQUIRE(owner(handle), INVALID_HANDLE);
-  return owner(handle)->fault;
+CUresult cuCtxSynchronize() {
+  ENTER_CONTEXT();
+  for (auto &[key, queue] : queues) {
+    if (queue.context == current) {
+      TRY(wait_for(queue, queue.submitted));
+    }
+  }
+  return CUDA_SUCCESS;
 }
+
+// ---- Streams ----
 
 CUresult cuStreamCreate(CUstream *stream, unsigned /*flags*/) {
   ENTER_CONTEXT();
@@ -46,8 +97,12 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
   ENTER_DRIVER();
-  waits++;
-  return usable(stream) ? cuCtxSynchronize() : wait_for(stream);
+  if (!owner(stream)) {
+    REQUIRE(usable(stream), INVALID_HANDLE);
+    TRY(context_state());
+  }
+  Queue &queue = queue_of(owner(stream) ? owner(stream) : current, stream);
+  return wait_for(queue, queue.submitted);
 }
 
 CUresult cuStreamQuery(CUstream stream) {
@@ -55,9 +110,11 @@ CUresult cuStreamQuery(CUstream stream) {
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
-  TRY(cuStreamSynchronize(stream));
-  return wait_for(event);
+  ENTER_STREAM(stream);
+  return cuEventSynchronize(event);
 }
+
+// ---- Events ----
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
   ENTER_CONTEXT();
@@ -69,29 +126,34 @@ CUresult cuEventDestroy(CUevent event) {
   return destroy(event);
 }
 
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  ENTER_STREAM(stream);
+  REQUIRE(owner(event) == current, INVALID_HANDLE);
+  event->queue = &queue_of(current, stream);
+  event->position = event->queue->submitted;
+  event->time = Clock::now();
+  return CUDA_SUCCESS;
+}
+
 CUresult cuEventSynchronize(CUevent event) {
-  return wait_for(event);
+  ENTER_DRIVER();
+  REQUIRE(owner(event), INVALID_HANDLE);
+  return event->queue ? wait_for(*event->queue, event->position) : owner(event)->fault;
 }
 
 CUresult cuEventQuery(CUevent event) {
-  TRY(wait_for(event));
-  const bool lags = setting("CUDASIM_LAG", 0) && event->recorded && event->waits == waits;
-  return lags ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream) {
-  ENTER_CONTEXT();
-  REQUIRE(owner(event) == current && usable(stream), INVALID_HANDLE);
-  event->recorded = true;
-  event->waits = waits;
-  event->time = Clock::now();
-  return CUDA_SUCCESS;
+  ENTER_DRIVER();
+  REQUIRE(owner(event), INVALID_HANDLE);
+  if (setting("CUDASIM_LAG", 0) && event->queue && event->queue->finished < event->position) {
+    return CUDA_ERROR_NOT_READY;
+  }
+  return cuEventSynchronize(event);
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
   ENTER_DRIVER();
   for (CUevent event : {start, end}) {
-    REQUIRE(owner(event) && event->timed && event->recorded, INVALID_HANDLE);
+    REQUIRE(owner(event) && event->timed && event->queue, INVALID_HANDLE);
   }
   *milliseconds = std::chrono::duration<float, std::milli>(end->time - start->time).count();
   return CUDA_SUCCESS;
