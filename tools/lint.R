@@ -11,8 +11,11 @@ for (file in c(helpers, list.files("tools/benchmark", "[.]R$", full.names = TRUE
 source("tools/gates/load.R", chdir = TRUE)
 # These stand for users' own scripts, and are kept in the style of those.
 scripts <- file.path("tests/testthat/fixtures", c("workloads.R", "scripts.R"))
-lints <- lintr::lint_dir(".", exclusions = as.list(c("build", scripts)))
-print(lints)
+# lint_dir() would walk all of build/ before it excluded it.
+folders <- setdiff(list.dirs(".", full.names = FALSE, recursive = FALSE), c("build", ".git"))
+files <- list.files(folders, "[.](R|Rmd)$", full.names = TRUE, recursive = TRUE)
+lints <- unlist(lapply(setdiff(files, scripts), lintr::lint), recursive = FALSE)
+invisible(lapply(lints, print))
 
 # R keeps the last of two definitions, and says nothing.
 code <- do.call(c, lapply(list.files("R", full.names = TRUE), parse))

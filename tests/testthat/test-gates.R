@@ -218,7 +218,7 @@ test_that("timings are written for their backend alone, and never from the simul
 
 test_that("each script runs from any folder, and fails by its exit status", {
   scripts <- list.files(tools, "^(audit_gpuarray|benchmark_gpuarray)", full.names = TRUE)
-  expect_length(scripts, 5)
+  expect_length(scripts, 6)
   for (script in scripts) {
     said <- suppressWarnings(system2(
       file.path(R.home("bin"), "Rscript"), c(shQuote(script), "--fast"),
@@ -228,4 +228,31 @@ test_that("each script runs from any folder, and fails by its exit status", {
     expect_identical(attr(said, "status"), 1L)
     expect_match(said[1], "unknown flag --fast")
   }
+})
+
+# ---- The budgets ----
+
+budget_outcome <- function(table, path) {
+  outcome_of(function(flags) gates$gate_budgets(table, path))
+}
+
+test_that("version 1 of each file of budgets gates its counts", {
+  for (name in c("work", "kernels")) {
+    path <- test_path("fixtures", "budgets-v1", gates$budget_files[[name]])
+    table <- utils::read.csv(path)
+    expect_named(table, gates$budget_columns[[name]])
+    expect_match(budget_outcome(table, path), "The gate passed")
+    for (measure in names(table)[-(1:2)]) {
+      grown <- table
+      grown[2, measure] <- grown[2, measure] + 1
+      expect_match(budget_outcome(grown, path), paste("failed:", table[2, 2], measure, "is"))
+    }
+    expect_match(budget_outcome(replace(table, 2, "op_new"), path), "has no budget for op_new")
+    damaged <- csv(sub(",[0-9]+$", ",many", readLines(path)))
+    expect_match(budget_outcome(table, damaged), "not a plain number")
+  }
+})
+
+test_that("a kernel that no case launches fails the gate", {
+  expect_error(gates$check_kernels_covered("scan_f64_0"), "no case launches .*move_keys")
 })

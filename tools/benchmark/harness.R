@@ -42,6 +42,17 @@ chosen_flag <- function(flags, name, choices) {
   flags[[name]]
 }
 
+#' The suite's helpers, which have a case of each operation and can make up forests
+#' @param tools String: the folder of the tools.
+#' @return An environment.
+suite_helpers <- function(tools) {
+  helpers <- new.env(parent = globalenv())
+  for (file in Sys.glob(file.path(tools, "..", "tests", "testthat", "helper-*.R"))) {
+    sys.source(file, helpers, chdir = TRUE, toplevel.env = globalenv())
+  }
+  helpers
+}
+
 #' @return Logical scalar: whether new arrays go to a GPU.
 uses_gpu <- function() {
   gpu_options()$backend != "cpu" && gpu_available()
@@ -52,6 +63,15 @@ simulating <- function() {
   uses_gpu() && grepl("cudasim", gpu_devices()$name[1])
 }
 
+#' Print what the machine offers, unless the report that this is part of has done so
+report_machine <- function() {
+  if (!nzchar(Sys.getenv("GPUARRAY_MACHINE_REPORTED"))) {
+    cat("```\n")
+    gpu_info()
+    cat("```\n")
+  }
+}
+
 #' Set the options for a benchmark, and print what the machine offers
 #' @param backend String: `"cpu"` or `"cuda"`.
 #' @return Logical scalar: whether it is the CPU.
@@ -59,9 +79,7 @@ start_benchmark <- function(backend) {
   backend <- match.arg(backend, c("cpu", "cuda"))
   gpu_options(backend = backend, threads = 2, fallback = "error")
   set.seed(1)
-  cat("```\n")
-  gpu_info()
-  cat("```\n")
+  report_machine()
   backend == "cpu"
 }
 
@@ -114,8 +132,21 @@ result_row <- function(case, ours, peer, figure, target, unit, at_most = FALSE) 
 
 #' Print rows as a Markdown table
 #' @param title String.
+#' @param ... Data frames of `result_row()`s. Each is printed before the next is measured, so that a
+#'   run that is cut short still tells.
+report <- function(title, ...) {
+  cat("\n## ", title, "\n\n", sep = "")
+  cat("| Case | gpuarray, ms | Peer, ms | Figure | Target | Met |\n")
+  cat("| --- | --- | --- | --- | --- | --- |\n")
+  for (i in seq_len(...length())) {
+    report_rows(...elt(i))
+  }
+}
+
+#' Add to the table that `report()` has begun
 #' @param rows A data frame of `result_row()`s.
-report <- function(title, rows) {
+#' @return The rows, invisibly.
+report_rows <- function(rows) {
   number <- function(x) ifelse(is.na(x), "", formatC(signif(x, 3), digits = 3, format = "fg"))
   cells <- cbind(
     rows$case, number(rows$ours_ms), number(rows$peer_ms),
@@ -125,8 +156,7 @@ report <- function(title, rows) {
   if (simulating()) {
     cells[, c(2:4, 6)] <- "withheld"
   }
-  cat("\n## ", title, "\n\n", sep = "")
-  cat("| Case | gpuarray, ms | Peer, ms | Figure | Target | Met |\n")
-  cat("| --- | --- | --- | --- | --- | --- |\n")
   cat(sprintf("| %s |\n", apply(trimws(cells), 1, paste, collapse = " | ")), sep = "")
+  flush(stdout())
+  invisible(rows)
 }

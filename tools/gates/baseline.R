@@ -17,8 +17,9 @@ current_backend <- function() {
 #' Every row of a baseline, checked
 #' @param path String.
 #' @param columns Character vector: the backend, the key, the number, and any others that it needs.
+#' @param numbers Character vector: those of them that hold numbers.
 #' @return A data frame of text.
-read_baseline <- function(path, columns) {
+read_baseline <- function(path, columns, numbers = columns[3]) {
   refuse <- function(...) fail("the baseline ", path, " ", ...)
   if (!utils::file_test("-f", path)) {
     refuse("does not exist; make it with --write-baseline=", path)
@@ -49,23 +50,26 @@ read_baseline <- function(path, columns) {
     )
   }
   rows <- stats::setNames(rows[-1, , drop = FALSE], header)
-  check_rows(rows, columns, refuse)
+  check_rows(rows, columns, numbers, refuse)
   rows
 }
 
 #' @param rows A data frame of text.
 #' @param refuse A function that fails, given the parts of a message.
 #' @inheritParams read_baseline
-check_rows <- function(rows, columns, refuse) {
-  numbers <- suppressWarnings(as.double(rows[[columns[3]]]))
-  whole <- columns[3] != "count" | numbers == round(numbers)
+check_rows <- function(rows, columns, numbers, refuse) {
   problems <- list(
     "names a backend other than cpu and cuda" = !rows$backend %in% c("cpu", "cuda"),
-    "has a name that is not of the form gpu_cast" = !grepl("^[a-z]+_[a-z_]+$", rows[[columns[2]]]),
+    "has a name that is not of the form gpu_cast" =
+      !grepl("^[a-z]+_[a-z0-9_]+$", rows[[columns[2]]]),
     "is there twice" = duplicated(rows[columns[1:2]])
   )
-  problems[[paste("has a", columns[3], "that is not a plain number from 0")]] <-
-    !(is.finite(numbers) & numbers >= 0 & whole)
+  for (column in numbers) {
+    values <- suppressWarnings(as.double(rows[[column]]))
+    whole <- column == "median_sec" | values == round(values)
+    problems[[paste("has a", column, "that is not a plain number from 0")]] <-
+      !(is.finite(values) & values >= 0 & whole)
+  }
   for (problem in names(Filter(any, problems))) {
     row <- rows[which(problems[[problem]])[1], columns]
     refuse("has the row `", paste(row, collapse = ","), "`, which ", problem)
@@ -116,7 +120,9 @@ write_baseline <- function(path, fresh) {
 #' @param table A data frame whose first column names the rows, with `current` and `limit`.
 apply_gate <- function(table) {
   over <- table$current > table$limit
-  print(cbind(table, result = ifelse(over, "FAIL", "ok")), row.names = FALSE)
+  if (nrow(table) > 0) {
+    print(cbind(table, result = ifelse(over, "FAIL", "ok")), row.names = FALSE)
+  }
   if (any(over)) {
     fail(
       "the gate failed: ",

@@ -3,6 +3,6 @@
 library(gpuarray)
 tools_folder <- dirname(getwd())
 source("../benchmark/harness.R", local = TRUE)
-for (file in c("baseline.R", "lock.R", "audit.R", "scenarios.R", "timing.R")) {
+for (file in setdiff(list.files(pattern = "[.]R$"), "load.R")) {
   source(file, local = TRUE)
 }
