@@ -1,7 +1,7 @@
 # Times the installed gpuarray's forests against their own libraries, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_forest.R [--models=xgboost,lightgbm,...] [--runs=7] [--scale=1]
-#     [--store=FOLDER]
+#     [--rows=N] [--lanes=all|cpu|gpu|none] [--store=FOLDER]
 #
 # The lanes are host data on the CPU and, if there is a GPU, host data on it and data that stays on
 # it. FOLDER keeps the trained models between runs. Its *-forest.rds files are enough to time a host
@@ -15,16 +15,16 @@ source(file.path(dirname(script), "benchmark", "forests.R"))
 
 flags <- parse_flags(list(
   models = paste(names(benchmark_forests), collapse = ","), runs = "7", scale = "1",
-  store = tempdir()
+  rows = "", lanes = "all", store = tempdir()
 ))
 chosen <- match.arg(strsplit(flags$models, ",")[[1]], names(benchmark_forests), several.ok = TRUE)
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
+row_count <- if (flags$rows == "") max(ceiling(1e5 * scale), 100) else whole_flag(flags, "rows")
+lanes <- chosen_flag(flags, "lanes", c("all", "cpu", "gpu", "none"))
 dir.create(flags$store, showWarnings = FALSE, recursive = TRUE)
 gpu_options(threads = 2)
-cat("```\n")
-gpu_info()
-cat("```\n")
+report_machine()
 
 #' Read a stored value, or make and store it
 #' @param name,kind Strings.
@@ -108,7 +108,7 @@ gpu_lanes <- function(name, spec, forest, x) {
   )
 }
 
-lanes <- lapply(chosen, function(name) {
+cases <- Filter(length, lapply(chosen, function(name) {
   spec <- benchmark_forests[[name]]
   model <- fitted_model(name, spec)
   forest <- stored(name, "forest", if (!is.null(model)) gpu_forest(model, device = "cpu"))
@@ -117,20 +117,20 @@ lanes <- lapply(chosen, function(name) {
     return(NULL)
   }
   set.seed(2)
-  x <- spec$rows(max(ceiling(1e5 * scale), 100))$x
-  list(
-    cpu = cpu_lane(name, spec, model, forest, x),
-    gpu = if (gpu_available()) gpu_lanes(name, spec, forest, x)
-  )
-})
-lanes <- Filter(length, lanes)
-if (length(lanes) == 0) {
+  list(name = name, spec = spec, model = model, forest = forest, x = spec$rows(row_count)$x)
+}))
+if (length(cases) == 0) {
   stop("there was no model to time", call. = FALSE)
 }
-report(
-  "CPU, 2 threads, host in and out; the peer is the library",
-  do.call(rbind, lapply(lanes, `[[`, "cpu"))
-)
-if (gpu_available()) {
-  report("GPU", do.call(rbind, lapply(lanes, `[[`, "gpu")))
+if (lanes == "gpu" || (lanes == "all" && gpu_available())) {
+  report("Forests on the GPU")
+  for (case in cases) {
+    report_rows(gpu_lanes(case$name, case$spec, case$forest, case$x))
+  }
+}
+if (lanes %in% c("all", "cpu")) {
+  report("Forests on the CPU, 2 threads, host in and out; the peer is the library")
+  for (case in cases) {
+    report_rows(do.call(cpu_lane, case))
+  }
 }

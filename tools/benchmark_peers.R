@@ -1,7 +1,7 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
-#     [--cases=all|operations|ordinary|workloads] [--runs=15] [--scale=1]
+#     [--cases=all|operations|ordinary|workloads] [--runs=15] [--scale=1] [--scripts=REGEX]
 #
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
@@ -12,7 +12,7 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
   source(file)
 }
 
-flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1"))
+flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1", scripts = "."))
 cases <- match.arg(flags$cases, c("all", "operations", "ordinary", "workloads"))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
@@ -36,10 +36,11 @@ if (cases == "operations" && on_cpu) {
   order <- ceiling(8192 * sqrt(scale))
   batch <- if (simulating()) 1 else 10
   peers <- measure_peers(folder, "arrays", c(elements, order))
-  report("CUDA backend; the peer is CuPy, where installed", rbind(
-    gpu_bandwidth(runs, batch, elements, peers), gpu_products(runs, batch, order, peers),
-    small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE)
-  ))
+  report(
+    "CUDA backend; the peer is CuPy, where installed", gpu_bandwidth(runs, batch, elements, peers),
+    small_operations(runs, ceiling(5000 * scale), target = 15, waiting = FALSE),
+    gpu_copies(runs, elements / 4), gpu_products(runs, batch, order, peers)
+  )
 }
 if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)
@@ -54,15 +55,16 @@ if (cases == "ordinary" && on_cpu) {
 if (cases %in% c("all", "workloads")) {
   fixtures <- file.path(dirname(script), "..", "tests", "testthat", "fixtures")
   size <- if (on_cpu) scale else 10 * scale
-  report(paste0("Whole-array scripts at scale ", size, "; the peer is base R"), workload_rows(
-    file.path(fixtures, "workloads.R"), min(runs, 5), size,
-    least = function(name) if (on_cpu) 0.9 else NA, mean_target = if (on_cpu) 2 else 30
-  ))
+  report_workloads(
+    "Whole-array scripts", file.path(fixtures, "workloads.R"), flags$scripts, min(runs, 5), size,
+    least = function(name) if (on_cpu) 0.9 else NA,
+    mean_target = if (on_cpu) 2 else if (size == 10) 30 else NA
+  )
   # Most of their time is the host's, whichever the backend.
   if (on_cpu) {
-    report(paste0("Mixed scripts at scale ", size, "; the peer is base R"), workload_rows(
-      file.path(fixtures, "scripts.R"), min(runs, 5), size,
+    report_workloads(
+      "Mixed scripts", file.path(fixtures, "scripts.R"), flags$scripts, min(runs, 5), size,
       least = function(name) if (name %in% c("gibbs", "rolling")) 0.25 else 0.85, mean_target = NA
-    ))
+    )
   }
 }

@@ -9,10 +9,23 @@ arguments <- commandArgs(trailingOnly = TRUE)
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 filter <- if (length(arguments) > 1 && nzchar(arguments[2])) arguments[2]
 
+# Prints each failure as it comes, so that a run that is killed has still told of those so far.
+prompt_reporter <- R6::R6Class(inherit = testthat::Reporter, public = list(
+  start_file = function(file) self$cat_line(file),
+  add_result = function(context, test, result) {
+    if (!inherits(result, "expectation_success")) {
+      kind <- sub("expectation_", "", class(result)[1])
+      place <- if (!is.null(result$srcref)) paste(" at line", result$srcref[1])
+      self$cat_line("  ", kind, place, " (", test, "): ", conditionMessage(result))
+      flush(stdout())
+    }
+  }
+))
+
 results <- as.data.frame(testthat::test_dir(
   file.path(dirname(script), "..", "tests", "testthat"),
   filter = filter, package = "gpuarray", load_package = "installed", stop_on_failure = FALSE,
-  reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE, max_reports = 25)
+  reporter = prompt_reporter$new()
 ))
 
 # A warning that no test expected is a failure too.

@@ -15,6 +15,7 @@ gpu_bandwidth <- function(runs, batch, elements, peers) {
   b <- gpu_rand(elements)
   single <- gpu_cast(a, "f32")
   m <- gpu_rand(c(1000, elements / 1000))
+  column <- gpu_rand(1000)
   fused <- gpu_kernel(function(a, b) exp(-a * a / 2) * b + 1)
   # Each case has the bytes that it must read and write for each element.
   cases <- list(
@@ -29,16 +30,27 @@ gpu_bandwidth <- function(runs, batch, elements, peers) {
     fused = list("`exp(-a * a / 2) * b + 1`, fused", 24, function() fused(a, b)),
     transpose = list("`t(m)`", 16, function() t(m)),
     cumsum = list("`cumsum(a)`", 16, function() cumsum(a)),
-    sort = list("`sort(a)`", 16, function() sort(a))
+    sort = list("`sort(a)`", 16, function() sort(a)),
+    median = list("`median(a)`", 8, function() median(a)),
+    broadcast = list("a column times `m`", 16, function() m * column),
+    slice = list("all rows of `m` but two", 16, function() m[2:999, ])
   )
   times <- alternating_medians(lapply(cases, `[[`, 3), runs, batch)
   copy_rate <- 16 / peers[["copy"]]
   share <- 100 * vapply(cases, `[[`, 0, 2) / times / copy_rate
-  targets <- ifelse(names(cases) %in% c("transpose", "cumsum", "sort"), NA, 85)
+  targets <- ifelse(names(cases) %in% c("transpose", "cumsum", "sort", "median", "slice"), NA, 85)
   rbind(
     result_row("device copy", NA, peers[["copy"]], copy_rate * elements / 1e9, NA, "GB/s"),
     result_row(vapply(cases, `[[`, "", 1), times, peers[names(cases)], share, targets, "% of copy")
   )
+}
+
+gpu_copies <- function(runs, elements) {
+  host <- runif(elements)
+  resident <- gpu_array(host)
+  copies <- list(upload = function() gpu_array(host), download = function() gpu_read(resident))
+  times <- alternating_medians(copies, runs)
+  result_row(names(copies), times, NA, 8 * elements / times / 1e9, NA, "GB/s")
 }
 
 gpu_products <- function(runs, batch, order, peers) {

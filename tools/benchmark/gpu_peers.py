@@ -56,6 +56,7 @@ def cupy_seconds(elements: int, order: int) -> dict[str, float]:
     a, b = cupy.random.random(elements), cupy.random.random(elements)
     single = a.astype("float32")
     m = a.reshape((1000, -1), order="F")
+    column = cupy.random.random((1000, 1))
     x, y = cupy.random.random((order, order)), cupy.random.random((order, order))
     x32, y32 = x.astype("float32"), y.astype("float32")
     cases = {
@@ -71,6 +72,8 @@ def cupy_seconds(elements: int, order: int) -> dict[str, float]:
         "fused": lambda: cupy.exp(-a * a / 2) * b + 1,
         "cumsum": a.cumsum,
         "sort": lambda: cupy.sort(a),
+        "broadcast": lambda: m * column,
+        "slice": lambda: m[1:999].copy(order="F"),
         "matmul_f64": lambda: x @ y,
         "matmul_f32": lambda: x32 @ y32,
     }
