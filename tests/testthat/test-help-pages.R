@@ -72,6 +72,7 @@ differ_when_wrapped <- c(
   if (on_gpu()) c("base/svd" = "cuSOLVER's signs", "stats/prcomp" = "cuSOLVER's signs")
 )
 
+skip_if(length(tools::Rd_db("base")) == 0, "this R was packed without its help pages")
 pages <- c(example_statements("base"), example_statements("stats"))
 plain <- outcomes_of(pages, "plain")
 

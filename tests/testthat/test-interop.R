@@ -243,6 +243,7 @@ test_that("recipes prepares array columns", {
 
 test_that("jsonlite and MASS give the plain answers", {
   skip_if_not_installed("MASS")
+  skip_if_not_installed("dplyr")
   expect_plain_answers(
     jsonlite::toJSON(m), jsonlite::toJSON(list(x = x, k = k, big = y > 2)), MASS::ginv(m),
     jsonlite::toJSON(dplyr::tibble(y)), coef(MASS::rlm(m, y, maxit = 99)),
