@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/selection.h"
 #include "core/backend.h"
 #include "core/router.h"
-#include "core/selection.h"
 
 // What a patch costs besides its values, in bytes. It also keeps tiny arrays from being patched.
 #define PATCH_OVERHEAD 512

@@ -5,8 +5,8 @@
 
 #include "core/job.h"
 #include "core/lapack.h"
-#include "core/program.h"
 #include "core/transform.h"
+#include "program/program.h"
 #include "shared/efe.h"
 #include "shared/philox.h"
 #include "shared/product.h"
@@ -41,6 +41,10 @@ struct ga_backend {
 
   ga_status (*allocate)(ga_device *device, size_t bytes, void **data);
   void (*release)(ga_device *device, void *data, size_t bytes);
+
+  // For the CPU: how many threads it uses, and advice for host memory that is about to be filled.
+  int (*threads)(void);
+  void (*prepare_memory)(void *data, size_t bytes);
 
   // For a GPU: returns what its driver keeps of released memory, and says what no process holds.
   void (*trim)(ga_device *device);

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/selection.h"
 #include "core/backend.h"
 #include "core/host.h"
-#include "core/selection.h"
 
 ga_operand ga_array_operand(ga_array *array) {
   return (ga_operand){.dtype = array->dtype, .length = array->length, .array = array};

@@ -3,22 +3,10 @@
 #ifndef GA_CORE_POOL_H
 #define GA_CORE_POOL_H
 
-#include "core/dtype.h"
-#include "core/route.h"
+#include "base/dtype.h"
+#include "base/route.h"
 
 typedef struct ga_device ga_device;
-
-// Elements in the memory of some device.
-typedef struct {
-  void *data;
-  ga_dtype dtype;
-  int64_t length;
-} ga_view;
-
-// Complex elements as twice as many real ones.
-static inline ga_view ga_parts_of(ga_view z) {
-  return (ga_view){z.data, ga_part_dtype(z.dtype), 2 * z.length};
-}
 
 typedef struct ga_buffer {
   ga_view view;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "core/route.h"
+#include "base/route.h"
 #include "shared/base.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef GA_CORE_TRANSFORM_H
 #define GA_CORE_TRANSFORM_H
 
-#include "core/dtype.h"
+#include "base/dtype.h"
 
 // cuFFT's limit.
 #define GA_TRANSFORM_AXES 3

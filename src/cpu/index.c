@@ -1,7 +1,7 @@
 // Gather and scatter. Both walk a selection in runs along its first axis.
 #include <string.h>
 
-#include "core/selection.h"
+#include "base/selection.h"
 #include "cpu/cpu.h"
 
 // The offset of step `i` along the axes after the first two, or GA_NOWHERE.

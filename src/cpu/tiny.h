@@ -3,7 +3,7 @@
 #ifndef GA_CPU_TINY_H
 #define GA_CPU_TINY_H
 
-#include "core/elementwise.h"
+#include "ops/elementwise.h"
 
 // Puts the result in `room`, as ga_array_embed() would. False, with nothing done, for any work that
 // ga_apply() must do.

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 // At some 10 to 100 KB each.
 #define MOST_ENTRIES 2000

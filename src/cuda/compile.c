@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "core/host.h"
 #include "cuda/cache.h"
 #include "cuda/gpu.h"

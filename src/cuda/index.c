@@ -1,5 +1,5 @@
 // Gather and scatter.
-#include "core/selection.h"
+#include "base/selection.h"
 #include "cuda/gpu.h"
 
 // Selections of one or two axes get kernels whose loop over the axes is unrolled.

@@ -6,8 +6,8 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
+#include "base/status.h"
 #include "config.h"
-#include "core/status.h"
 
 #if GA_HAVE_CUFFT
 #include <cufft.h>

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/hash.h"
-#include "core/source.h"
+#include "base/hash.h"
 #include "cuda/gpu.h"
+#include "program/source.h"
 
 // Recently used kernels of short programs are kept by form, which is quicker to make than source.
 #define RECENT_KERNELS 509

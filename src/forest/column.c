@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/dtype.h"
+#include "base/dtype.h"
 #include "shared/casts.h"
 
 #define CACHE_LINE 64

@@ -4,7 +4,6 @@
 #include "core/host.h"
 #include "core/router.h"
 #include "core/trace.h"
-#include "cpu/cpu.h"
 #include "forest/shard.h"
 
 // Steps down trees that a thread takes in about a quarter of a second. Then R may interrupt.
@@ -61,7 +60,7 @@ static ga_status predict_on_cpu(ga_job *job, const ga_prediction *work, const ga
   ga_pass pass = {.forest = forest,
                   .packed = forest->packed,
                   .request = work->request,
-                  .most_rows = ga_smaller(work->rows, share * ga_cpu_threads()),
+                  .most_rows = ga_smaller(work->rows, share * ga_cpu_backend.threads()),
                   .columns = columns,
                   .flags = &job->flags,
                   .result_stride = work->rows};

@@ -1,5 +1,5 @@
 // Entry points that reshape, reorder and join arrays. R has checked their numbers.
-#include "core/arrange.h"
+#include "ops/arrange.h"
 
 #include "r/glue.h"
 

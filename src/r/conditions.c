@@ -5,7 +5,7 @@
 
 #include "r/glue.h"
 
-static void signal_condition(const char *function, const char *kind, const char *message) {
+static void signal_condition(ga_r_function function, const char *kind, const char *message) {
   SEXP kind_text = PROTECT(Rf_mkString(kind));
   SEXP message_text = PROTECT(Rf_mkString(message));
   ga_r_call(function, kind_text, message_text);
@@ -26,7 +26,7 @@ static _Noreturn void raise_error(ga_status status, const char *message) {
                                       [GA_SINGULAR] = "singular",
                                       [GA_UNSUPPORTED] = "device",
                                       [GA_LOST] = "device"};
-  signal_condition("abort", kinds[status], message);
+  signal_condition(GA_R_abort, kinds[status], message);
   Rf_error("%s", message); // not reached, but the compiler cannot know
 }
 
@@ -49,7 +49,7 @@ void ga_r_stop(ga_status status, const char *format, ...) {
 }
 
 void ga_r_warn(const char *kind, const char *message) {
-  signal_condition("warn", kind, message);
+  signal_condition(GA_R_warn, kind, message);
 }
 
 void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
@@ -80,7 +80,7 @@ void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
   }
 }
 
-static const char *text_from(const char *function, SEXP x) {
+static const char *text_from(ga_r_function function, SEXP x) {
   const char *text = Rf_translateChar(STRING_ELT(PROTECT(ga_r_call(function, x, NULL)), 0));
   const size_t size = strlen(text) + 1;
   char *copy = R_alloc(size, 1);
@@ -90,9 +90,9 @@ static const char *text_from(const char *function, SEXP x) {
 }
 
 const char *ga_r_describe(SEXP x) {
-  return text_from("describe", x);
+  return text_from(GA_R_describe, x);
 }
 
 const char *ga_r_shape_text(SEXP x) {
-  return text_from("shape_text", x);
+  return text_from(GA_R_shape_text, x);
 }

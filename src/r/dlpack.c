@@ -1,6 +1,6 @@
 // DLPack tensors as external pointers. As with Python's capsules, the tag says which form a pointer
 // has, and whoever takes the tensor clears the pointer and must call its deleter.
-#include "core/dlpack.h"
+#include "ops/dlpack.h"
 
 #include <stdio.h>
 #include <stdlib.h>

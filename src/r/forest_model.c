@@ -87,7 +87,7 @@ ga_forest *ga_r_forest(SEXP forest) {
     refuse_field("handle");
   }
   if (!R_ExternalPtrAddr(handle)) {
-    ga_r_call("check_stored_forest", forest, NULL);
+    ga_r_call(GA_R_check_stored_forest, forest, NULL);
     const ga_model model = model_of(ga_r_field(forest, "model"));
     R_RegisterCFinalizerEx(handle, finalize, FALSE);
     ga_forest *packed = NULL;

@@ -7,9 +7,10 @@
 
 #include <R_ext/Rdynload.h>
 
-#include "core/elementwise.h"
 #include "core/host.h"
-#include "core/reduce.h"
+#include "ops/elementwise.h"
+#include "ops/reduce.h"
+#include "r/callbacks.h"
 
 #define GA_CLASS "GPUArray"
 
@@ -23,7 +24,7 @@ void ga_r_read_options(void);
 // ---- host.c ----
 
 // Calls a function of the package's namespace. A null argument ends the list.
-SEXP ga_r_call(const char *function, SEXP first, SEXP second);
+SEXP ga_r_call(ga_r_function function, SEXP first, SEXP second);
 
 // Runs R code for the core, as the services of core/host.h do.
 ga_status ga_r_guarded(SEXP (*body)(void *), void *argument);

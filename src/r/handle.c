@@ -3,7 +3,7 @@
 // R asks for a writable pointer even to read, and really does write into temporaries. So the
 // pointer is always to the mirror, never to a buffer, and a hash tells afterwards whether the
 // array must follow. The mirror lives as long as the vector, since C code may still hold it.
-#include "core/hash.h"
+#include "base/hash.h"
 #include "core/trace.h"
 #include "r/glue.h"
 #include "shared/casts.h"

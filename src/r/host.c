@@ -7,11 +7,25 @@
 
 static SEXP package;
 static SEXP unwinding;
+static SEXP function_names[GA_R_FUNCTION_COUNT];
+
+#define QUOTED(name) #name,
+
+static void find_functions(void) {
+  static const char *const names[] = {GA_R_FUNCTIONS(QUOTED)};
+  for (int i = 0; i < GA_R_FUNCTION_COUNT; i++) {
+    function_names[i] = Rf_install(names[i]);
+    if (!R_existsVarInFrame(package, function_names[i])) {
+      Rf_error("gpuarray's C code calls %s(), which its R code lacks", names[i]);
+    }
+  }
+}
 
 SEXP ga_call_start(SEXP environment, SEXP forked) {
   const bool first_time = package == NULL;
   package = environment;
   R_PreserveObject(package);
+  find_functions();
   if (!first_time) {
     return R_NilValue;
   }
@@ -26,8 +40,8 @@ static SEXP quoted(SEXP x) {
   return TYPEOF(x) == LANGSXP || TYPEOF(x) == SYMSXP ? Rf_lang2(R_QuoteSymbol, x) : x;
 }
 
-SEXP ga_r_call(const char *function, SEXP first, SEXP second) {
-  SEXP call = PROTECT(Rf_lang1(Rf_install(function)));
+SEXP ga_r_call(ga_r_function function, SEXP first, SEXP second) {
+  SEXP call = PROTECT(Rf_lang1(function_names[function]));
   if (first) {
     SETCDR(call, Rf_cons(quoted(first), R_NilValue));
   }
@@ -72,7 +86,7 @@ ga_status ga_host_check_interrupt(void) {
 
 // R_gc() is always a full collection, so this goes through gc().
 static SEXP collect(void *full) {
-  return ga_r_call("collect_garbage", Rf_ScalarLogical(*(const bool *)full), NULL);
+  return ga_r_call(GA_R_collect_garbage, Rf_ScalarLogical(*(const bool *)full), NULL);
 }
 
 ga_status ga_host_collect(bool full) {
@@ -81,7 +95,7 @@ ga_status ga_host_collect(bool full) {
 
 static SEXP report_fallback(void *message) {
   SEXP text = PROTECT(Rf_mkString(message));
-  ga_r_call("report_fallback", text, Rf_ScalarLogical(ga_user.fallback == GA_ERROR));
+  ga_r_call(GA_R_report_fallback, text, Rf_ScalarLogical(ga_user.fallback == GA_ERROR));
   UNPROTECT(1);
   return R_NilValue;
 }
@@ -94,7 +108,7 @@ static SEXP report_unusable(void *argument) {
   const char *const *texts = argument;
   SEXP gpus = PROTECT(Rf_mkString(texts[0]));
   SEXP cause = PROTECT(Rf_mkString(texts[1]));
-  ga_r_call("report_unusable", gpus, cause);
+  ga_r_call(GA_R_report_unusable, gpus, cause);
   UNPROTECT(2);
   return R_NilValue;
 }
@@ -105,7 +119,7 @@ ga_status ga_host_report_unusable(const char *gpus, const char *cause) {
 }
 
 static SEXP number_call(void *number) {
-  *(int *)number = Rf_asInteger(ga_r_call("number_user_call", NULL, NULL));
+  *(int *)number = Rf_asInteger(ga_r_call(GA_R_number_user_call, NULL, NULL));
   return R_NilValue;
 }
 
@@ -114,7 +128,7 @@ ga_status ga_host_number_call(int *number) {
 }
 
 static SEXP report_progress(void *done) {
-  ga_r_call("report_progress", PROTECT(Rf_ScalarReal(*(const double *)done)), NULL);
+  ga_r_call(GA_R_report_progress, PROTECT(Rf_ScalarReal(*(const double *)done)), NULL);
   UNPROTECT(1);
   return R_NilValue;
 }
@@ -130,7 +144,7 @@ typedef struct {
 
 static SEXP read_clock(void *argument) {
   const clock_reading *reading = argument;
-  *reading->seconds = Rf_asReal(ga_r_call("read_clock", reading->clock, NULL));
+  *reading->seconds = Rf_asReal(ga_r_call(GA_R_read_clock, reading->clock, NULL));
   return R_NilValue;
 }
 
@@ -155,7 +169,7 @@ static SEXP transform_in_r(void *argument) {
   for (int a = 0; a < transform->rank; a++) {
     REAL(plan)[1 + a] = (double)transform->extents[a];
   }
-  SEXP result = ga_r_call("transform_in_r", x, plan);
+  SEXP result = ga_r_call(GA_R_transform_in_r, x, plan);
   memcpy(work->result.data, ga_r_data(result), ga_bytes(work->result.dtype, work->result.length));
   UNPROTECT(2);
   return R_NilValue;
@@ -173,7 +187,7 @@ typedef struct {
 
 static SEXP find_cache_folder(void *argument) {
   const path_buffer *path = argument;
-  SEXP folder = PROTECT(ga_r_call("kernel_cache_folder", NULL, NULL));
+  SEXP folder = PROTECT(ga_r_call(GA_R_kernel_cache_folder, NULL, NULL));
   snprintf(path->text, (size_t)path->size, "%s", Rf_translateChar(STRING_ELT(folder, 0)));
   UNPROTECT(1);
   return R_NilValue;

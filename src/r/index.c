@@ -1,5 +1,5 @@
 // Entry points for `[`, `[<-` and gpu_slice(). Most names are dealt with in R.
-#include "core/index.h"
+#include "ops/index.h"
 #include "cpu/tiny.h"
 #include "r/names.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/source.h"
+#include "program/source.h"
 #include "r/glue.h"
 
 // The fields of a term.

@@ -1,6 +1,6 @@
 // Entry points for factorisations and solves. R has checked that `a` is a matrix with elements and
 // that `b` conforms, and it gives the flat results their shapes.
-#include "core/linalg.h"
+#include "ops/linalg.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Entry points for matrix products and t(): R's rules for vectors and dimnames.
 #include <string.h>
 
-#include "core/matmul.h"
+#include "ops/matmul.h"
 #include "r/glue.h"
 
 // An operand as the product sees it: `outer` rows of A or columns of B, by the depth.

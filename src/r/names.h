@@ -2,7 +2,7 @@
 #ifndef GA_R_NAMES_H
 #define GA_R_NAMES_H
 
-#include "core/subscripts.h"
+#include "ops/subscripts.h"
 #include "r/glue.h"
 
 // Whether `x`, which has names, is a vector or a matrix with a range for each axis that has any.

@@ -18,7 +18,7 @@ static void finalize(SEXP handle) {
 }
 
 static ga_offload_rules rules_of(SEXP manager) {
-  SEXP rules = ga_r_call("manager_rules", manager, NULL);
+  SEXP rules = ga_r_call(GA_R_manager_rules, manager, NULL);
   const double *rule = REAL_RO(rules);
   return (ga_offload_rules){rule[0], rule[1], rule[2], rule[3], rule[4], (int64_t)rule[5], NULL};
 }
@@ -64,7 +64,7 @@ ga_offload ga_r_offload(SEXP manager, SEXP node, double work) {
   }
   ga_offload offload = {manager_of(manager), number_of(manager, node), work};
   if (offload.node == 0) {
-    ga_r_call("register_unnamed", manager, node);
+    ga_r_call(GA_R_register_unnamed, manager, node);
     offload.node = number_of(manager, node);
   }
   return offload;

@@ -4,7 +4,7 @@
 typedef struct {
   SEXP node;
   SEXP block;
-  const char *runner;
+  ga_r_function runner;
   SEXP outcome; // a list of one: what the runner gave
 } own_call;
 
@@ -17,7 +17,7 @@ static SEXP call_runner(void *argument) {
 static ga_status own_task(ga_job *job, void *argument) {
   own_call *call = argument;
   const bool on_cpu = ga_is_cpu(job->device);
-  call->runner = on_cpu ? "run_cpu_function" : "run_gpu_function";
+  call->runner = on_cpu ? GA_R_run_cpu_function : GA_R_run_gpu_function;
   const uint64_t earlier = ga_device_failures.count;
   GA_TRY(ga_r_guarded(call_runner, call));
   SEXP outcome = VECTOR_ELT(call->outcome, 0);
@@ -34,7 +34,7 @@ static ga_status own_task(ga_job *job, void *argument) {
 }
 
 SEXP ga_call_own_block(SEXP node, SEXP work, SEXP block, SEXP manager) {
-  own_call call = {node, block, NULL, PROTECT(Rf_allocVector(VECSXP, 1))};
+  own_call call = {.node = node, .block = block, .outcome = PROTECT(Rf_allocVector(VECSXP, 1))};
   SEXP resident = ga_r_resident(block);
   ga_operand operand = resident ? ga_r_any_operand(block) : (ga_operand){0};
   ga_operation operation = {.name = "dsp_process",

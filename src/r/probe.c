@@ -1,4 +1,4 @@
-// What R/probes.R and the core need of each other.
+// What R/device-probes.R and the core need of each other.
 #include <unistd.h>
 
 #include "r/glue.h"
@@ -13,7 +13,7 @@ typedef struct {
 static SEXP find_verdict(void *argument) {
   probing *probe = argument;
   SEXP device = PROTECT(Rf_mkString(probe->device));
-  SEXP verdict = ga_r_call("f64_verdict", device, PROTECT(Rf_mkString(probe->class)));
+  SEXP verdict = ga_r_call(GA_R_f64_verdict, device, PROTECT(Rf_mkString(probe->class)));
   SEXP cause = verdict == R_NilValue ? R_BlankString : STRING_ELT(verdict, 0);
   *probe->passed = verdict != R_NilValue && cause == R_BlankString;
   if (cause == NA_STRING) {

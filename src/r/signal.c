@@ -2,7 +2,7 @@
 // their arguments, and gives the flat results theirs.
 #include "signal/signal.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 #include "r/glue.h"
 
 // Host data is answered with an R vector. Gives that or a blank, for the caller to protect.

@@ -1,8 +1,8 @@
 // Entry points for cumulative functions, sorting, groups, moments and distances. R has checked
 // their arguments, and gives the flat results their shapes.
-#include "core/statistics.h"
+#include "ops/statistics.h"
 
-#include "core/moments.h"
+#include "ops/moments.h"
 #include "r/glue.h"
 
 // `name` is "cum" and then a reducer's name.

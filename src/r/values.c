@@ -39,7 +39,7 @@ SEXP ga_r_input(SEXP x, const char *name) {
   if (ga_r_is_values(x) && !ga_r_is_foreign(x)) {
     return x;
   }
-  SEXP plain = ga_r_call("plain_numbers", x, PROTECT(Rf_mkString(name)));
+  SEXP plain = ga_r_call(GA_R_plain_numbers, x, PROTECT(Rf_mkString(name)));
   UNPROTECT(1);
   return plain;
 }

@@ -1,4 +1,3 @@
-#include "cpu/cpu.h"
 #include "signal/signal.h"
 
 ga_status ga_signal_run(ga_signal_call *call, ga_work work, ga_operand *operands, int count,
@@ -21,7 +20,7 @@ ga_status ga_signal_open_result(ga_job *job, ga_signal_call *call, ga_dtype dtyp
     return ga_job_result(job, dtype, length, view);
   }
   *view = (ga_view){call->host_result, dtype, length};
-  ga_cpu_prefer_huge_pages(view->data, ga_bytes(dtype, length));
+  ga_cpu_backend.prepare_memory(view->data, ga_bytes(dtype, length));
   return ga_is_cpu(job->device) ? GA_OK : ga_job_temporary(job, dtype, length, view);
 }
 

@@ -4,7 +4,7 @@
 // So it can be run again after any failure, and takes effect when the count of blocks moves on.
 #include <string.h>
 
-#include "core/selection.h"
+#include "base/selection.h"
 #include "signal/signal.h"
 
 static int64_t partitions_of(const ga_stream *stream) {

@@ -1,0 +1,42 @@
+// Elementwise work before it is typed and placed: terms over operands that may be anywhere.
+#ifndef GA_FUSION_EXPRESSION_H
+#define GA_FUSION_EXPRESSION_H
+
+#include "core/router.h"
+#include "program/program.h"
+
+// Becomes a node of its kind, with the casts that it needs. An input that is a host scalar becomes
+// a constant.
+typedef struct {
+  ga_node_kind kind;
+  ga_op op;
+  int inputs[GA_MAX_ARITY];   // earlier terms
+  int guard;                  // an earlier term, or GA_NO_NODE
+  int operand;                // of an input or a lookup
+  const ga_selection *layout; // null for an input that is read in order
+  int64_t count;              // the trips of a loop
+} ga_term;
+
+// The last term is the result.
+typedef struct {
+  const char *name;
+  const char *family;
+  const ga_term *terms;
+  int term_count;
+  ga_operand *operands;
+  int operand_count;
+  int64_t length;
+} ga_expression;
+
+// The failure for an expression that does not fit a program.
+ga_status ga_too_many_steps(void);
+
+// With a null job nothing is staged, and the program is only for looking at.
+ga_status ga_build_program(ga_job *job, const ga_expression *expression, ga_program *program);
+
+// Fails if a program's own checks did.
+ga_status ga_check_demands(uint32_t flags);
+
+ga_status ga_evaluate(const ga_expression *expression, ga_array *result, uint32_t *flags);
+
+#endif

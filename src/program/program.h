@@ -1,0 +1,125 @@
+// Elementwise work as a small typed program. The CPU runs it over tiles; CUDA compiles it.
+#ifndef GA_PROGRAM_PROGRAM_H
+#define GA_PROGRAM_PROGRAM_H
+
+#include "base/dtype.h"
+#include "program/primitives.h"
+#include "shared/complex.h"
+#include "shared/selection.h"
+
+#define GA_MAX_NODES 512
+#define GA_MAX_ARITY 3
+
+// The most nodes that one call of a ga_program_ function adds: the rule, and casts around it.
+#define GA_NODES_FOR_STEP 9
+
+// A place in `operands` or `guard` that is not used.
+#define GA_NO_NODE (-1)
+
+typedef enum {
+  GA_TAKES_NUMBER,
+  GA_TAKES_FLOAT,
+  GA_TAKES_LOGICAL,
+  GA_TAKES_COMPLEX,
+  GA_TAKES_TEST // a logical, then operands of any one dtype
+} ga_op_typing;
+
+#define GA_OP_ID(op, name, arity, family, typing) GA_OP_##op,
+typedef enum { GA_OPS(GA_OP_ID) GA_OP_COUNT } ga_op;
+
+#define GA_PRIMITIVE_ID(op, operand, result, arity, flag, cost) GA_PRIMITIVE_##op##_##operand,
+typedef enum { GA_NO_PRIMITIVE, GA_PRIMITIVES(GA_PRIMITIVE_ID) GA_PRIMITIVE_COUNT } ga_primitive_id;
+
+typedef struct {
+  const char *name;
+  const char *family;
+  int arity;
+  ga_op_typing typing;
+} ga_op_info;
+
+typedef struct {
+  const char *rule; // the function's name in src/shared
+  ga_dtype result;
+  int arity;
+  uint32_t flag;
+  int cost;
+} ga_primitive;
+
+extern const ga_op_info ga_ops[GA_OP_COUNT];
+extern const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT];
+
+typedef enum {
+  GA_INPUT,
+  GA_CONSTANT,
+  GA_APPLY,
+  GA_POSITION, // the element's own number, from 1
+  GA_LOOKUP,   // the element of `data` that its operand numbers, or NA
+  GA_VARIABLE, // a copy of its operand, which a GA_ASSIGN may change
+  GA_ASSIGN,   // gives its first operand the value of its second
+  GA_LOOP,     // runs the nodes up to its GA_END `count` times, at least once
+  GA_END       // its operand is its GA_LOOP
+} ga_node_kind;
+
+typedef union {
+  double f64;
+  float f32;
+  int32_t i32;
+  ga_c64 c64;
+  _Alignas(16) ga_c128 c128; // as a kernel's parameter is
+} ga_scalar;
+
+typedef struct {
+  ga_node_kind kind;
+  ga_dtype dtype;
+  bool from_scalars; // made only from host scalars, which do not widen f32
+  ga_primitive_id primitive;
+  int operands[GA_MAX_ARITY]; // earlier nodes
+  int guard;                  // a logical node; flags are raised only where it is TRUE
+  const void *data;           // of an input or a lookup
+  const ga_selection *layout; // how an input is read, with no subscripts; null for in order
+  int64_t count;              // the length of a lookup's data, or the trips of a loop
+  ga_scalar constant;
+} ga_node;
+
+// The last node is the result.
+typedef struct {
+  int count;
+  ga_node nodes[GA_MAX_NODES];
+} ga_program;
+
+// GA_OP_COUNT if there is none.
+ga_op ga_find_op(const char *name, int arity);
+
+// GA_NO_PRIMITIVE if the op has none for operands of this dtype.
+ga_primitive_id ga_primitive_for(ga_op op, ga_dtype dtype);
+
+bool ga_op_takes_complex(ga_op op);
+
+static inline ga_dtype ga_program_dtype(const ga_program *program) {
+  return program->nodes[program->count - 1].dtype;
+}
+
+// A node with no operands and no guard.
+static inline ga_node ga_bare_node(ga_node_kind kind, ga_dtype dtype) {
+  return (ga_node){.kind = kind,
+                   .dtype = dtype,
+                   .operands = {GA_NO_NODE, GA_NO_NODE, GA_NO_NODE},
+                   .guard = GA_NO_NODE};
+}
+
+void ga_program_start(ga_program *program);
+
+// Each of these returns the node that holds its value.
+int ga_program_add(ga_program *program, ga_node node);
+int ga_program_input(ga_program *program, ga_view view, const ga_selection *layout);
+int ga_program_constant(ga_program *program, double value, ga_dtype dtype);
+int ga_program_complex_constant(ga_program *program, ga_c128 value, ga_dtype dtype);
+int ga_program_cast(ga_program *program, int node, ga_dtype dtype);
+
+// Promotes the operands, as many as the op takes, as R does.
+int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard);
+
+// The flags that the program can raise.
+uint32_t ga_program_flags(const ga_program *program);
+
+#endif
