@@ -65,9 +65,20 @@ gpu_devices <- function() {
   list2DF(.Call(C_devices)[c("device", "name", "memory", "usable")])
 }
 
-#' Wait for the GPU
+#' Finish the work that is pending
 #'
-#' Operations are queued, and R waits only when it needs a value. Call this before reading a clock.
+#' Call this before reading a clock. Nothing else needs it, since work is always done by the time
+#' that its value is used.
+#'
+#' Elementwise operations wait until their value is needed, so that a chain of them is one pass over
+#' the data. Such a pass also takes in large slices, an assignment to a large slice, or a reduction,
+#' and a matrix product takes in `t()`. An operation that can warn, such as `log()`, is done at its
+#' call, with the chain that leads to it. Results are the same to the last bit whenever they are
+#' computed. A GPU also has a queue, for which R waits only when it needs a value.
+#'
+#' On a GPU, a chain is fused from the second time that it is met, since each must be compiled. There
+#' nothing waits under `gpu_options(fallback = "warn")` or `"error"`, and nothing waits anywhere under
+#' a `memory_limit`. A pending value takes no memory, so [gpu_memory()] does not count it.
 #'
 #' @return `NULL`, invisibly.
 #' @examples

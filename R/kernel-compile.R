@@ -2,7 +2,9 @@
 # R/kernel-functions.R. A `scope` is an environment that says what is known at the present point:
 #   defined    variables that are surely set, including arguments
 #   stale      variables that an index loop sets in each round, and so cannot be read before that
-#   index      inside an index loop, its variable, beside the arrays `written` and the `totals`
+#   index      inside an index loop, its variables, beside what plan_index_loop() found, and the
+#              variables that were defined `before` it
+#   in_loop    whether it is inside any loop
 # and collects the `captured` variables, the arguments that are `read`, and hints for printing.
 
 #' @param expr The offending expression.
@@ -16,8 +18,8 @@ refuse <- function(expr, ...) {
 
 #' @param fn A function.
 #' @param callers List of the functions whose compiling led here.
-#' @return A list: the `traced` function, the arguments that are `counts`, and whether it
-#'   `takes_matrices`.
+#' @return A list: the `traced` function, its `arguments` as names, those that are `counts`, and
+#'   whether it `takes_matrices`.
 #' @noRd
 compile_function <- function(fn, callers = list()) {
   arguments <- as.list(formals(fn))
@@ -42,6 +44,7 @@ compile_function <- function(fn, callers = list()) {
   )
   list(
     traced = as.function(c(arguments, as.call(c(as.name("{"), prologue, body))), baseenv()),
+    arguments = lapply(names(arguments), as.name),
     counts = scope$counts, takes_matrices = scope$takes_matrices
   )
 }
@@ -50,13 +53,7 @@ compile_function <- function(fn, callers = list()) {
 #' @param home An environment.
 #' @noRd
 captured_value <- function(expr, home) {
-  value <- eval(expr, home)
-  notes <- tracing$context$notes
-  notes$captured <- c(notes$captured, list(list(expr = expr, home = home, value = value)))
-  if (!all_scalars(list(value))) {
-    note_unrepeatable()
-  }
-  kernel_value(value, deparse1(expr))
+  kernel_value(eval(expr, home), deparse1(expr))
 }
 
 #' @param expr An expression.
@@ -161,8 +158,11 @@ compile_assignment <- function(statement, scope) {
     name <- element_name(as.character(target[[2L]]))
   } else if (is.name(target)) {
     name <- as.character(target)
+  } else if (called_name(target) == "[" && is.name(target[[2L]]) && !isTRUE(scope$in_loop)) {
+    name <- as.character(target[[2L]])
+    value <- as.call(c(with_elements, value = value, compile_arguments(target, scope)))
   } else {
-    refuse(statement, "a kernel can assign to a variable, or to `out[i]` in a loop over `i`")
+    refuse(statement, "in a loop over `i`, a kernel can assign to a variable or to `out[i]`")
   }
   if (name %in% c(scope$index, scope$written)) {
     refuse(statement, "a loop over elements cannot replace its index or an array that it writes")
@@ -237,10 +237,14 @@ compile_value <- function(expr, scope) {
 compile_variable <- function(expr, scope) {
   name <- as.character(expr)
   if (name %in% scope$written) {
-    refuse(expr, "a loop that writes `", name, "[", scope$index, "]` can read only that element")
+    refuse(expr, "a loop that writes elements of `", name, "` cannot use it as a whole")
   }
   scope$read <- union(scope$read, name)
   if (name %in% scope$defined) {
+    return(expr)
+  }
+  if (name %in% scope$stale && name %in% scope$before) {
+    scope$carried <- union(scope$carried, name)
     return(expr)
   }
   if (name %in% scope$stale) {
@@ -291,9 +295,21 @@ compile_arguments <- function(expr, scope) {
 #' @inheritParams compile_value
 #' @noRd
 is_written_element <- function(expr, scope) {
-  !is.null(scope$index) && is_indexed_by(expr, scope$index) &&
-    deparse1(expr[[2L]]) %in% scope$written
+  identical(distance_from_written(expr, scope), 0)
 }
+
+#' How far `out[i + k]` is after the element that the present index loop writes
+#' @inheritParams compile_value
+#' @return A number, or `NA` for any other expression.
+#' @noRd
+distance_from_written <- function(expr, scope) {
+  shift <- if (is.null(scope$index)) NA else shift_of_element(expr, scope$index)
+  name <- if (!is.na(shift)) as.character(expr[[2L]])
+  if (isTRUE(name %in% scope$written)) shift - scope$shifts[[name]] else NA
+}
+
+# Each round that a recurrence looks back is one more state.
+most_lag <- 64
 
 #' @inheritParams compile_value
 #' @noRd
@@ -301,8 +317,22 @@ compile_subscript <- function(expr, scope) {
   if (is_written_element(expr, scope)) {
     return(as.name(element_name(as.character(expr[[2L]]))))
   }
-  if (deparse1(expr[[2L]]) %in% scope$written) {
-    refuse(expr, "the rounds of the loop run side by side, so it can read only what each writes")
+  name <- deparse1(expr[[2L]])
+  distance <- distance_from_written(expr, scope)
+  if (isTRUE(abs(distance) <= most_lag)) {
+    scope$distances[[name]] <- c(scope$distances[[name]], distance)
+    subscript <- compile_value(expr[[3L]], scope)
+    return(as.call(list(neighbour_of, expr[[2L]], subscript, as.name(earlier_name(name)), distance)))
+  }
+  if (name %in% scope$written) {
+    refuse(
+      expr, "a loop can read what it writes only at a fixed distance of up to ", most_lag,
+      ", and nested loops only where they write"
+    )
+  }
+  if (length(scope$index) == 2L && !is.na(shift_of_element(expr, scope$index))) {
+    scope$takes_matrices <- TRUE
+    return(as.call(c(grid_element_of, compile_arguments(expr, scope), as.name(extents_name))))
   }
   if (!length(expr) %in% 3:4 || any(nzchar(names(expr)))) {
     refuse(expr, "a kernel takes one subscript or two, and no options")

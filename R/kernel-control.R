@@ -20,34 +20,43 @@ restore <- function(values, names, frame) {
 # ---- Conditions ----
 
 #' Record `expr` so that it warns or fails only for elements where `test` is TRUE
-#' @param test A deferred logical value.
+#' @param test A logical value in a kernel.
 #' @param expr An expression.
 #' @noRd
 under_guard <- function(test, expr) {
-  outer <- tracing$context$guard
-  guard <- if (is.null(outer)) test else defer_operator("&", outer, test)
-  on.exit(tracing$context["guard"] <- list(outer))
-  tracing$context$guard <- guard
+  outer <- .Call(C_guard, NULL)
+  on.exit(.Call(C_guard, outer))
+  .Call(C_guard, if (is.null(outer)) test else operate("&", outer, test))
   expr
+}
+
+#' @return The condition of the branch that is being recorded, or `NULL`.
+#' @noRd
+current_guard <- function() {
+  guard <- .Call(C_guard, NULL)
+  .Call(C_guard, guard)
+  guard
 }
 
 #' Whether a condition is one number that can be had now
 #' @param x A value in a kernel.
 #' @noRd
 is_decidable <- function(x) {
-  length(like_of(x)) == 1L && !is_marked(x, "bound") && !is_marked(x, "each")
+  length(x) == 1L && !is_marked(x, "bound") && !is_marked(x, "each")
 }
 
 #' The value of either branch for each element, with the shape that arithmetic on them would give
-#' @param test A deferred logical value.
+#' @param test A logical value in a kernel.
 #' @param yes,no Values in a kernel.
 #' @noRd
 merge_branches <- function(test, yes, no) {
-  operands <- defer_all(list(test, yes, no))
-  likes <- lapply(operands, like_of)
-  shape <- .Call(C_outline, "+", list(.Call(C_outline, "+", likes[2:3]), likes[[1L]]))
-  like <- .Call(C_recycled, "ifelse", likes, shape, length(shape), TRUE)
-  add_step("apply", "ifelse", operands, like, broadcasts = TRUE)
+  operands <- list(test, yes, no)
+  # Only its attributes are wanted, and it is never computed.
+  shape <- operate("/", operate("/", yes, no), test)
+  stretches <- vapply(operands, function(x) !is.null(dim(x)), NA) & lengths(operands) > 1L &
+    lengths(operands) < length(shape)
+  operands[stretches] <- lapply(lapply(operands[stretches], settle), gpu_broadcast, dim(shape))
+  .Call(C_recycled, "ifelse", operands, shape, length(shape), TRUE)
 }
 
 #' @param condition A value in a kernel.
@@ -63,13 +72,13 @@ kernel_if <- function(condition, yes, no, assigned) {
     return(if (condition) yes else no)
   }
   frame <- parent.frame()
-  known <- defer_operator("demand", defer_operator("!", defer_operator("is.na", condition)))
-  test <- defer_operator("&", condition, known)
+  known <- operate("demand", operate("!", operate("is.na", condition)))
+  test <- operate("&", condition, known)
   before <- snapshot(assigned, frame)
   under_guard(test, yes)
   after_yes <- snapshot(assigned, frame)
   restore(before, assigned, frame)
-  under_guard(defer_operator("!", test), no)
+  under_guard(operate("!", test), no)
   for (name in intersect(names(after_yes), names(frame))) {
     frame[[name]] <- merge_branches(test, after_yes[[name]], frame[[name]])
   }
@@ -85,12 +94,12 @@ kernel_either <- function(op, first, second) {
   decider <- op == "|"
   if (is_decidable(first)) {
     first <- as.logical(on_the_host(first))
-    return(if (identical(first, decider)) decider else kernel_operator(op)(first, second))
+    return(if (identical(first, decider)) decider else operate(op, first, second))
   }
-  needed <- defer_operator("|", defer_operator("is.na", first), {
-    if (decider) defer_operator("!", first) else first
+  needed <- operate("|", operate("is.na", first), {
+    if (decider) operate("!", first) else first
   })
-  defer_operator(op, first, under_guard(needed, second))
+  operate(op, first, under_guard(needed, second))
 }
 
 # ---- Loops ----
@@ -99,9 +108,6 @@ kernel_either <- function(op, first, second) {
 # `total <- 0` takes a round to settle in dtype and shape.
 fusing_attempts <- 3L
 
-# Otherwise its rounds are recorded one after another, and evaluated after about this many steps.
-unrolled_steps <- 100
-
 #' @param loop A list: the `variable`, the compiled `body`, the variables `assigned` in it, and
 #'   whether its range is known to have `unit_steps`.
 #' @param range A value in a kernel.
@@ -109,32 +115,16 @@ unrolled_steps <- 100
 #' @noRd
 kernel_for <- function(loop, range, frame = parent.frame()) {
   range <- on_the_host(range)
-  started <- tracing$serial
   for (round in seq_along(range)) {
-    fusable <- round <= fusing_attempts && round < length(range) &&
-      !loop$variable %in% loop$assigned && !tracing$context$in_pieces
+    fusable <- round <= fusing_attempts && round < length(range) && !loop$variable %in% loop$assigned
     if (fusable && try_fused(loop, frame, fuse_rounds(loop, range, round, frame))) {
       frame[[loop$variable]] <- range[[length(range)]]
       break
     }
     frame[[loop$variable]] <- range[[round]]
     eval(loop$body, frame)
-    if (tracing$serial - started > unrolled_steps) {
-      settle_variables(loop$assigned, frame)
-      started <- tracing$serial
-    }
   }
   NULL
-}
-
-#' @inheritParams snapshot
-#' @noRd
-settle_variables <- function(names, frame) {
-  for (name in names(snapshot(names, frame))) {
-    if (!is_marked(frame[[name]], "bound") && !is_marked(frame[[name]], "each")) {
-      frame[[name]] <- settle(frame[[name]])
-    }
-  }
 }
 
 #' Undo an attempt that gives FALSE or fails. A real error comes again when the loop is unrolled.
@@ -143,11 +133,7 @@ settle_variables <- function(names, frame) {
 #' @noRd
 try_fused <- function(loop, frame, attempt) {
   before <- snapshot(loop$assigned, frame)
-  context <- tracing$context
-  fused <- tryCatch(attempt, gpuarray_error = function(error) {
-    if (inherits(error, "gpuarray_limit")) stop(error) else FALSE
-  })
-  tracing$context <- context
+  fused <- tryCatch(attempt, gpuarray_error = function(error) FALSE)
   if (!fused) {
     restore(before, loop$assigned, frame)
   }
@@ -156,37 +142,73 @@ try_fused <- function(loop, frame, attempt) {
 
 #' A variable that a loop may assign
 #' @param value Its first value.
-#' @return A list: that `value`, deferred; its `term`; and a `cell` for the term that assigns it.
 #' @noRd
 new_variable <- function(value) {
-  value <- defer(value)
-  cell <- new.env(parent = emptyenv())
-  cell$term <- NULL
-  list(value = value, term = new_term("variable", list(value$term)), cell = cell)
+  new_step("variable", list(value), value, length(value), bound = TRUE)
 }
 
 #' The variable's value at this point. Only a variable that is read keeps its assignment.
-#' @param variable The result of `new_variable()`.
-#' @param bound Logical scalar.
-#' @param end `NULL`, or the term that ends the loop.
+#' @param variable A variable or a state.
+#' @param end `NULL`, or the step that ends the loop.
 #' @noRd
-read_variable <- function(variable, bound, end = NULL) {
-  term <- new_term("variable", list(variable$term, variable$cell, end))
-  marks <- c(shrunk = TRUE, bound = bound, each = variable$value$marks[["each"]])
-  list(term = term, like = variable$value$like, marks = marks)
+read_variable <- function(variable, end = NULL) {
+  bound <- is.null(end) || tracing$in_loop
+  new_step("variable", c(list(variable), if (!is.null(end)) list(end)), variable, length(variable),
+    bound = bound
+  )
 }
 
-#' @param a,b Deferred values.
+#' Record a loop
+#' @param variables List of variables or states.
+#' @param trips Number.
+#' @param round A function of the list of their values as a round begins. It gives the list of those
+#'   at its end, or `NULL` to give up.
+#' @return `NULL`, or the list of their values after the loop.
+#' @noRd
+record_loop <- function(variables, trips, round) {
+  nested <- tracing$in_loop
+  on.exit(tracing$in_loop <- nested)
+  tracing$in_loop <- TRUE
+  begin <- new_step("loop", trips = trips, bound = TRUE)
+  starts <- lapply(variables, read_variable)
+  results <- round(starts)
+  if (is.null(results)) {
+    return(NULL)
+  }
+  assignments <- list()
+  for (i in seq_along(variables)) {
+    operands <- c(variables[i], results[i], assignments)
+    assignments <- list(new_step("assign", operands, size = length(variables[[i]]), bound = TRUE))
+  }
+  end <- new_step("end", c(list(begin), assignments), bound = TRUE)
+  tracing$in_loop <- nested
+  lapply(variables, read_variable, end)
+}
+
+#' @param a,b Values in a kernel.
 #' @return Logical scalar: whether one can stand for the other in a loop.
 #' @noRd
 same_outline <- function(a, b) {
   outline <- function(x) {
-    kept <- attributes(x$like)
+    kept <- attributes(x)
     kept[c("class", "gpu_fallback")] <- NULL
-    is_scalar <- all_scalars(list(x$like))
-    list(gpu_dtype(x$like), length(x$like), kept[sort(names(kept))], is_scalar, x$marks[["each"]])
+    kept <- if (length(kept) > 0L) kept[sort(names(kept))]
+    list(gpu_dtype(x), length(x), kept, .Call(C_marks, x)[c("each", "weak")])
   }
   identical(outline(a), outline(b))
+}
+
+#' A loop's variable, with no need for its range in memory if that has unit steps
+#' @param range Numeric vector with elements.
+#' @param unit_steps Logical scalar: whether it is known to rise or fall by 1.
+#' @param rounds A value in a kernel: how many rounds have passed, as doubles.
+#' @noRd
+along_range <- function(range, unit_steps, rounds) {
+  if (!unit_steps) {
+    return(look_up(range, operate("+", rounds, 1)))
+  }
+  value <- operate(if (range[[1L]] > range[[length(range)]]) "-" else "+", range[[1L]], rounds)
+  if (is.integer(range)) defer_cast(value, "i32") else value
 }
 
 #' Record the rounds from `first` on as one loop in the graph
@@ -197,29 +219,20 @@ same_outline <- function(a, b) {
 #' @noRd
 fuse_rounds <- function(loop, range, first, frame) {
   names <- loop$assigned
-  variables <- lapply(snapshot(names, frame), new_variable)
-  likes <- lapply(variables, function(variable) variable$value$like)
+  starts <- snapshot(names, frame)
   # A variable must exist to be carried, and R is quicker than the device on host scalars.
-  if (length(variables) < length(names) || all_scalars(likes)) {
+  if (length(starts) < length(names) || all_scalars(starts)) {
     return(FALSE)
   }
-  nested <- tracing$context$in_loop
-  tracing$context$in_loop <- TRUE
-  counter <- new_variable(first - 1)
-  begin <- new_term("loop", count = length(range) - first + 1)
-  round <- defer_operator("+", read_variable(counter, TRUE), 1)
-  frame[[loop$variable]] <- look_up(range, round)
-  list2env(lapply(variables, read_variable, TRUE), frame)
-  eval(loop$body, frame)
-  variables <- c(variables, list(counter))
-  results <- c(lapply(mget(names, frame), defer), list(round))
-  if (!all(mapply(function(variable, x) same_outline(variable$value, x), variables, results))) {
-    return(FALSE)
-  }
-  for (i in seq_along(variables)) {
-    variables[[i]]$cell$term <- new_term("assign", list(variables[[i]]$term, results[[i]]$term))
-  }
-  end <- new_term("end", list(begin))
-  list2env(lapply(variables[seq_along(names)], read_variable, nested, end), frame)
-  TRUE
+  variables <- lapply(c(starts, list(first - 1)), new_variable)
+  finals <- record_loop(variables, length(range) - first + 1, function(values) {
+    rounds <- values[[length(values)]]
+    frame[[loop$variable]] <- along_range(range, loop$unit_steps, rounds)
+    list2env(values[seq_along(names)], frame)
+    eval(loop$body, frame)
+    results <- mget(names, frame)
+    if (all(unlist(Map(same_outline, starts, results)))) c(results, list(operate("+", rounds, 1)))
+  })
+  list2env(as.list(finals[seq_along(names)]), frame)
+  !is.null(finals)
 }

@@ -1,33 +1,30 @@
 # What each function that a kernel may call does while the kernel runs. On host scalars it is R's
 # own. Otherwise it records a step, or evaluates what it needs.
 
-#' @param name String: an operator or a function of one argument.
+#' A primitive as a kernel's function. Where no argument is named, the compiler calls `op` directly.
+#' @param name String.
+#' @param operands Integer vector: how many it can take.
 #' @noRd
-kernel_operator <- function(name) {
-  original <- get(name, baseenv())
-  function(x, y) {
-    if (!missing(y)) {
-      return(if (all_scalars(list(x, y))) original(x, y) else defer_operator(name, x, y))
-    }
-    if (all_scalars(list(x))) {
-      return(original(x))
-    }
-    if (name == "+") defer_operator(name, x, 0L) else defer_operator(name, x)
+kernel_primitive <- function(name, operands) {
+  fn <- if (identical(operands, 1L)) {
+    function(x) operate(name, x)
+  } else if (identical(operands, 2L)) {
+    function(e1, e2) operate(name, e1, e2)
+  } else {
+    function(x, y = NULL) operate(name, x, y)
   }
+  structure(fn, op = name)
 }
 
-#' @param name String: a function of one argument.
+#' The rows of the table of primitives that are base R's primitives too, and take real numbers
+#' @return A named list of functions.
 #' @noRd
-kernel_math <- function(name) {
-  operator <- kernel_operator(name)
-  function(x) operator(x)
-}
-
-#' @param name String: an operator that has no unary form.
-#' @noRd
-kernel_binary <- function(name) {
-  operator <- kernel_operator(name)
-  function(e1, e2) operator(e1, e2)
+kernel_primitives <- function() {
+  table <- list2DF(.Call(C_primitives))
+  is_base <- vapply(table$name, function(name) is.primitive(get0(name, baseenv())), NA)
+  table <- table[is_base & table$takes_real, ]
+  operands <- split(table$operands, table$name)
+  Map(kernel_primitive, names(operands), operands)
 }
 
 #' @param original A function such as `as.integer()`.
@@ -35,18 +32,8 @@ kernel_binary <- function(name) {
 #' @noRd
 kernel_cast <- function(original, dtype) {
   function(x) {
-    if (all_scalars(list(x))) {
-      return(original(x))
-    }
-    defer_recycled(paste0("to_", dtype), list(x), 0L, length(like_of(x)))
+    if (all_scalars(list(x))) original(x) else defer_cast(x, dtype)
   }
-}
-
-#' @param values List of values in a kernel.
-#' @return Numeric vector.
-#' @noRd
-deferred_lengths <- function(values) {
-  lengths(lapply(values, like_of))
 }
 
 # nolint start: object_name_linter. Base R names `na.rm`.
@@ -60,7 +47,7 @@ kernel_extreme <- function(name) {
     if (all_scalars(values)) {
       return(original(..., na.rm = na.rm))
     }
-    parallel_extreme(name, values, deferred_lengths(values), kernel_flag(na.rm), defer_recycled)
+    parallel_extreme(name, values, lengths(values), kernel_flag(na.rm), defer_recycled)
   }
 }
 
@@ -75,14 +62,14 @@ kernel_summary <- function(name) {
       return(original(..., na.rm = skips))
     }
     if (name %in% c("min", "max") && are_single_numbers(values)) {
-      sizes <- deferred_lengths(values)
+      sizes <- lengths(values)
       return(parallel_extreme(paste0("p", name), values, sizes, skips, defer_recycled))
     }
-    if (length(values) > 1L && length(tracing$context$guard$like) > 1L) {
+    if (length(values) > 1L && length(current_guard()) > 1L) {
       abort("kernel", "under a condition on an array, `", name, "` would still take whole arrays")
     }
     totals <- lapply(values, function(x) {
-      if (all_scalars(list(x))) x else reduce_whole(x, name, skips, plain = TRUE)
+      if (all_scalars(list(x))) x else summarise_deferred(whole_array(x, name), name, skips)
     })
     if (length(totals) == 1L) totals[[1L]] else do.call(original, c(totals, na.rm = skips))
   }
@@ -93,12 +80,26 @@ kernel_summary <- function(name) {
 kernel_reduction <- function(name) {
   force(name)
   function(x, dims = NULL, keepdims = FALSE, na.rm = FALSE) {
-    reduce_whole(x, name, kernel_flag(na.rm), plain = FALSE)
+    x <- defer(whole_array(x, name))
+    .Call(C_reduce, x, name, if (!is.null(dims)) on_the_host(dims), kernel_flag(keepdims), kernel_flag(na.rm))
+  }
+}
+
+#' @param name String: `"rowSums"` or one of its kin.
+#' @noRd
+kernel_margin <- function(name) {
+  force(name)
+  function(x, na.rm = FALSE, dims = 1) {
+    dims <- on_the_host(dims)
+    if (!is_count(dims, 1) || dims >= length(dim(whole_array(x, name)))) {
+      abort("shape", "`x` in `", name, "` is ", shape_text(x), ", which does not suit `dims`")
+    }
+    margin_totals(name, defer(x), kernel_flag(na.rm), dims)
   }
 }
 
 kernel_mean <- function(x, na.rm = FALSE) {
-  reduce_whole(x, "mean", kernel_flag(na.rm), plain = TRUE)
+  summarise_deferred(whole_array(x, "mean"), "mean", kernel_flag(na.rm))
 }
 
 # nolint end
@@ -109,16 +110,17 @@ kernel_mean <- function(x, na.rm = FALSE) {
 are_single_numbers <- function(values) {
   each <- vapply(values, is_marked, NA, "each")
   varies <- each | vapply(values, is_marked, NA, "bound")
-  any(varies) && all(each | deferred_lengths(values) == 1L)
+  any(varies) && all(each | lengths(values) == 1L)
 }
 
-#' @inheritParams reduce_deferred
+#' @param x A value in a kernel, which is about to be reduced.
+#' @param op String: the reduction.
 #' @noRd
-reduce_whole <- function(x, op, skips, plain) {
+whole_array <- function(x, op) {
   if (is_marked(x, "each")) {
     abort("kernel", "a loop over elements cannot take the ", op, " of what uses its index")
   }
-  reduce_deferred(x, op, skips, plain)
+  x
 }
 
 #' @param x A value in a kernel.
@@ -140,13 +142,13 @@ kernel_ifelse <- function(test, yes, no) {
   }
   if (is_marked(test, "each")) {
     # On one number, R evaluates only the branch that it takes.
-    test <- defer_operator("&", test, TRUE)
+    test <- operate("&", test, TRUE)
     yes <- under_guard(test, yes)
-    no <- under_guard(defer_operator("!", test), no)
+    no <- under_guard(operate("!", test), no)
   }
   values <- list(test, yes, no)
   each <- vapply(values, is_marked, NA, "each")
-  defer_recycled("ifelse", values, 1L, deferred_lengths(values)[match(TRUE, each, 1L)])
+  defer_recycled("ifelse", values, 1L, lengths(values)[match(TRUE, each, 1L)])
 }
 
 #' @param fn A function of host numbers.
@@ -160,7 +162,7 @@ of_host_numbers <- function(fn) {
 #' @return The same, for values in a kernel.
 #' @noRd
 of_shape <- function(fn) {
-  function(x) fn(if (is_marked(x, "each")) 0 else like_of(x))
+  function(x) fn(if (is_marked(x, "each")) 0 else x)
 }
 
 #' @param value One number, or one for each round of an index loop.
@@ -168,13 +170,11 @@ of_shape <- function(fn) {
 #' @return A deferred vector of that length, which is never stored unless it is the result.
 #' @noRd
 spread <- function(value, size) {
-  value <- defer(value)
-  if (value$marks[["each"]]) {
-    value$marks[["each"]] <- FALSE
-    return(value)
+  if (is_marked(value, "each")) {
+    return(as_each(value, FALSE))
   }
-  if (length(value$like) != 1L) {
-    abort("kernel", "one number is needed, and there are ", length(value$like))
+  if (length(value) != 1L) {
+    abort("kernel", "one number is needed, and there are ", length(value))
   }
   # Choosing by position makes an array of it, in dtype as well as in length.
   defer_recycled("ifelse", list(positions_to(size), value, value), 0L, size)
@@ -186,11 +186,18 @@ kernel_filler <- function(value) {
   function(length = 0L) spread(value, checked_extents(on_the_host(length), "length")[1L])
 }
 
+#' @param data One number.
+#' @param nrow,ncol Values in a kernel.
+#' @noRd
+kernel_matrix <- function(data = NA, nrow = 1, ncol = 1) {
+  extents <- checked_extents(c(on_the_host(nrow)[1L], on_the_host(ncol)[1L]), "nrow` or `ncol")
+  reshaped(spread(whole_array(data, "matrix"), prod(extents)), dim = extents)
+}
+
 #' @param fn A function of two matrices.
 #' @noRd
 kernel_product <- function(fn) {
   function(...) {
-    note_unrepeatable()
     values <- list(...)
     if (any(vapply(values, is_marked, NA, "each"))) {
       abort("kernel", "a matrix product cannot be inside a loop over elements")
@@ -212,18 +219,17 @@ table_of <- function(names, make) {
 #' @return A list of functions, by the name that a kernel calls them.
 #' @noRd
 kernel_functions <- function() {
-  operators <- c("*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "&", "|")
-  math <- c(
-    "!", "abs", "sign", "sqrt", "floor", "ceiling", "trunc", "exp", "expm1", "log1p", "log2",
-    "log10", "cos", "sin", "tan", "cospi", "sinpi", "tanpi", "acos", "asin", "atan", "cosh", "sinh",
-    "tanh", "acosh", "asinh", "atanh", "gamma", "lgamma", "digamma", "trigamma", "is.na", "is.nan",
-    "is.finite", "is.infinite"
+  primitives <- kernel_primitives()
+  # These name their second arguments, or do something without one.
+  primitives[c("+", "log", "round", "signif")] <- list(
+    structure(function(x, y = 0L) operate("+", x, y), op = "+", least = 2L),
+    structure(function(x, base = NULL) operate("log", x, base), op = "log"),
+    structure(function(x, digits = NULL) operate("round", x, digits), op = "round"),
+    function(x, digits = 6) operate("signif", x, digits)
   )
-  with_second <- table_of(c("log", "round", "signif"), kernel_operator)
   c(
-    table_of(c("+", "-"), kernel_operator),
-    table_of(operators, kernel_binary),
-    table_of(math, kernel_math),
+    primitives,
+    table_of(c("rowSums", "colSums", "rowMeans", "colMeans"), kernel_margin),
     table_of(c("pmin", "pmax"), kernel_extreme),
     table_of(c("sum", "prod", "min", "max", "any", "all"), kernel_summary),
     table_of(paste0("gpu_", reduction_names), function(name) kernel_reduction(substring(name, 5L))),
@@ -232,16 +238,13 @@ kernel_functions <- function() {
       of_shape(get(name, baseenv()))
     }),
     distribution_functions(function(op, operands) {
-      run_distribution(op, operands, deferred_lengths(operands), defer_recycled)
+      run_distribution(op, operands, lengths(operands), defer_recycled)
     }),
-    log = function(x, base) with_second$log(x, base),
-    round = function(x, digits) with_second$round(x, digits),
-    signif = function(x, digits = 6) with_second$signif(x, digits),
     ifelse = kernel_ifelse, mean = kernel_mean,
     as.numeric = kernel_cast(as.double, "f64"), as.double = kernel_cast(as.double, "f64"),
     as.integer = kernel_cast(as.integer, "i32"), as.logical = kernel_cast(as.logical, "lgl"),
     numeric = kernel_filler(0), double = kernel_filler(0), integer = kernel_filler(0L),
-    logical = kernel_filler(FALSE),
+    logical = kernel_filler(FALSE), matrix = kernel_matrix,
     rep = function(x, times) spread(x, checked_extents(on_the_host(times), "times")[1L]),
     gpu_matmul = kernel_product(gpu_matmul), "%*%" = kernel_product(matrix_product),
     crossprod = kernel_product(cross_product),

@@ -3,20 +3,29 @@
 #' The kernel gives what `fn` gives, but does its elementwise work in one pass over the data, with
 #' no temporary arrays. A reduction runs in the same pass as its operand.
 #'
+#' Plain operators on arrays [fuse by themselves][gpu_sync], so a formula seldom needs a kernel. A
+#' kernel is for loops and for `if` on each element, and it also fuses the steps that can warn.
+#'
 #' @section What a kernel can contain:
 #' * Operators, the elementwise [Math] functions, `ifelse()`, `pmin()`, `pmax()`, `is.na()`,
 #'   `is.nan()`, `is.finite()`, `is.infinite()`, `plogis()`, `qlogis()`, `pnorm()`, `qnorm()`,
 #'   `dnorm()`, `as.numeric()`, `as.integer()` and `as.logical()`. Arguments recycle and broadcast
 #'   as they do outside a kernel.
 #' * Local variables, and numbers from the function's environment, which are read at each call.
+#'   Outside loops, assignments such as `h[1] <- 0`, each of which is a pass of its own.
 #' * `if`, `else`, `&&`, `||` and `return()`. On an array a condition applies to each element, as if
 #'   `fn` were called on each; NA is then an error, as it is in R.
 #' * `for` over `a:b`, `seq()`, `seq_len()` or `seq_along()`; `length()`, `nrow()` and `ncol()`.
-#' * A loop that writes `out[i]` for its own variable `i`. Its rounds run side by side, so it may
-#'   read other arrays anywhere but `out` only at `i`, and may carry nothing from one round to the
-#'   next but totals such as `s <- s + x[i]`. `numeric(n)` and its kin make `out`.
-#' * `sum()`, `mean()`, `prod()`, `min()`, `max()`, `any()` and `all()`; and [gpu_reduce()] and its
-#'   kin, only with `dims = NULL` and `keepdims = FALSE`.
+#' * A loop that writes `out[i]` for its own variable `i`. Its rounds run side by side, and may read
+#'   other arrays anywhere and keep totals such as `s <- s + x[i]`. `numeric(n)` and its kin make
+#'   `out`.
+#' * A recurrence, such as `h[t] <- a + b * h[t - 1]`: a loop over `a:b` that reads what it wrote up
+#'   to 64 rounds before, or carries single numbers from round to round. The part that depends on
+#'   earlier rounds runs in order, on one thread. On a GPU that is slower than on the CPU.
+#' * Two nested loops that write `out[i, j]`, with `out <- matrix(0, nrow(x), ncol(x))`. All their
+#'   rounds run side by side, so they can read `out` only at `[i, j]`.
+#' * `sum()`, `mean()`, `prod()`, `min()`, `max()`, `any()` and `all()`; `rowSums()`, `colSums()`,
+#'   `rowMeans()` and `colMeans()`; and [gpu_reduce()] and its kin.
 #' * [gpu_matmul()], `%*%`, `crossprod()` and `tcrossprod()`, only as the whole right side of an
 #'   assignment.
 #' * Calls of your own functions that keep to this list, as they are when the kernel is made.
@@ -26,7 +35,8 @@
 #'
 #' The result of `ifelse()`, or of `if` on an array, has the wider type of the two branches even if
 #' one is never taken. A kernel of more than about 500 steps runs as several passes; a loop's
-#' steps count once, unless it holds a reduction or a product.
+#' steps count once, unless it holds a reduction or a product. A loop takes no memory for a range
+#' `a:b`, and can be interrupted.
 #'
 #' @param fn A function of numbers and arrays, with no `...`.
 #' @param x A kernel.
@@ -51,6 +61,14 @@
 #'   out
 #' })
 #' smooth(gpu_array(c(0, 0, 9, 0, 0)))
+#'
+#' garch <- gpu_kernel(function(x, omega, alpha, beta) {
+#'   h <- numeric(length(x))
+#'   h[1] <- mean(x^2)
+#'   for (t in 2:length(x)) h[t] <- omega + alpha * x[t - 1]^2 + beta * h[t - 1]
+#'   h
+#' })
+#' garch(gpu_randn(8), 0.1, 0.1, 0.8)
 #' @export
 gpu_kernel <- function(fn) {
   if (inherits(fn, "gpu_kernel")) {
@@ -76,7 +94,7 @@ mojor_gpu_kernel <- gpu_kernel
 #' @noRd
 new_kernel <- function(fn) {
   state <- list2env(list(fn = fn), parent = emptyenv())
-  body <- bquote(run_kernel(.(state), base::match.call(), base::environment()))
+  body <- bquote(run_kernel(.(state), NULL, base::environment()))
   structure(as.function(c(formals(fn), body), topenv()), class = "gpu_kernel")
 }
 
@@ -94,65 +112,17 @@ compiled_form <- function(state) {
   if (!identical(state$compiled_by, tracing)) {
     state$compiled <- compile_function(state$fn)
     state$compiled_by <- tracing
-    state$recording <- NULL
   }
   state$compiled
 }
 
 #' @param state The result of `kernel_state()`.
-#' @param call The matched call of the kernel.
-#' @param frame Its frame.
+#' @param call Not used. Saved kernels give it.
+#' @param frame The kernel's frame.
 #' @noRd
 run_kernel <- function(state, call, frame) {
-  arguments <- kernel_arguments(mget(as.character(names(call)[-1L]), frame))
-  traced <- compiled_form(state)$traced
-  replay(state$recording, arguments) %||% {
-    run <- trace_kernel(traced, arguments, record = NULL)
-    state$recording <- run$recording
-    run$value
-  }
-}
-
-#' @param arguments Named list, as the user gave them.
-#' @return The same as GPUArrays and host numbers.
-#' @noRd
-kernel_arguments <- function(arguments) {
-  for (name in names(arguments)) {
-    arguments[[name]] <- kernel_value(arguments[[name]], name)
-  }
-  # R would work on host scalars itself, and then nothing would have run on the device.
-  if (length(arguments) > 0L && all_scalars(arguments)) {
-    arguments[[1L]] <- gpu_array(arguments[[1L]])
-  }
-  arguments
-}
-
-#' @param traced A compiled function.
-#' @param arguments The result of `kernel_arguments()`.
-#' @param record `NULL`, or a function to call with the source of each pass.
-#' @return A list: the `value`, and any `recording` for `replay()`.
-#' @noRd
-trace_kernel <- function(traced, arguments, record) {
-  outer <- tracing$context
-  on.exit(tracing$context <- outer)
-  arguments <- lapply(arguments, function(x) if (is.object(x)) defer(x) else x)
-  attempt <- function(in_pieces) {
-    notes <- list2env(list(repeatable = TRUE), parent = emptyenv())
-    tracing$context <- list(
-      guard = NULL, in_loop = FALSE, in_pieces = in_pieces, record = record, notes = notes
-    )
-    result <- withCallingHandlers(do.call(traced, arguments), warning = function(warning) {
-      note_unrepeatable()
-    })
-    if (!is_deferred(result)) {
-      is_host_array <- !is.object(result) && length(result) != 1L
-      return(list(value = if (is_host_array) gpu_array(result) else result))
-    }
-    before <- as.list(notes)
-    list(value = evaluate_deferred(result), recording = keep_recording(result, arguments, before))
-  }
-  # A limit other than the length of a pass is simply met again.
-  tryCatch(attempt(FALSE), gpuarray_limit = function(error) attempt(TRUE))
+  compiled <- compiled_form(state)
+  .Call(C_run_kernel, compiled$traced, compiled$arguments, frame, FALSE)
 }
 
 #' @rdname gpu_kernel
@@ -162,21 +132,28 @@ print.gpu_kernel <- function(x, ...) {
   compiled <- compiled_form(state)
   arguments <- as.list(match.call(state$fn, as.call(list(quote(fn), ...))))[-1L]
   cat("<gpu_kernel>", deparse(state$fn), sep = "\n")
-  passes <- 0L
-  show_pass <- function(source) {
-    passes <<- passes + 1L
-    cat("\n// Pass ", passes, if (...length() == 0L) ", for f64 arrays", "\n", source, sep = "")
+  tracing$passes <- 0L
+  tracing$note <- if (...length() == 0L) ", for f64 arrays" else ""
+  show_passes <- function(arguments) {
+    frame <- list2env(arguments, parent = emptyenv())
+    .Call(C_run_kernel, compiled$traced, compiled$arguments, frame, TRUE)
   }
   if (...length() > 0L) {
-    trace_kernel(compiled$traced, kernel_arguments(arguments), show_pass)
+    show_passes(arguments)
     return(invisible(x))
   }
-  arguments <- example_arguments(state$fn, compiled)
   tryCatch(
-    suppressWarnings(trace_kernel(compiled$traced, arguments, show_pass)),
+    suppressWarnings(show_passes(example_arguments(state$fn, compiled))),
     error = function(error) cat("\n// The rest depends on the arguments: use print(kernel, ...)\n")
   )
   invisible(x)
+}
+
+#' @param source String: the CUDA of a pass that is about to run.
+#' @noRd
+show_pass <- function(source) {
+  tracing$passes <- tracing$passes + 1L
+  cat("\n// Pass ", tracing$passes, tracing$note, "\n", source, sep = "")
 }
 
 #' Small arguments that a kernel is likely to accept

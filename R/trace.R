@@ -3,7 +3,7 @@
 #' Use it to find what falls back to the CPU, what crosses between host and device, and which of
 #' your calls to change. Code that read an array without knowing of gpuarray has the route
 #' `host_read`, on either backend. A read that was asked for, as by [gpu_read()], is `gpu_read` or
-#' `cpu_read`. While tracing, the host waits for each operation so that it can be timed.
+#' `cpu_read`. While tracing, the host waits for each pass so that it can be timed.
 #'
 #' @param expr An expression, evaluated in the caller's frame.
 #' @param object,x A trace, or for `print()` its summary.
@@ -17,7 +17,9 @@
 #'   * `call`: the innermost call in your own code that was running. R does not tell a method
 #'     how the arguments of `sum()` and a few others were written, so `...` stands for them if the
 #'     code has several such calls.
-#'   * `pass`: the number of the pass over the data that did the work. Each row has its own.
+#'   * `pass`: the number of the pass over the data that did the work. Operations that
+#'     were [fused][gpu_sync] share one, whose time is on the last of them. It is `NA` for a value
+#'     that was never needed.
 #'
 #'   `summary()` gives a data frame of totals by route and reason. Its attribute `"calls"`, which is
 #'   printed after it, has the calls that cost most and what to do about each. `plot()` draws the
@@ -34,6 +36,7 @@ gpu_trace <- function(expr) {
   outer <- trace_state$innermost
   code <- substitute(expr)
   trace_state$innermost <- list(frame = sys.nframe(), home = parent.frame(), code = code)
+  .Call(C_settle_unused)
   first <- .Call(C_trace_begin)
   on.exit({
     .Call(C_trace_end)
@@ -41,11 +44,12 @@ gpu_trace <- function(expr) {
     if (is.null(outer)) forget_calls()
   })
   value <- expr
+  .Call(C_settle_unused)
   trace <- list2DF(.Call(C_trace_events, first))
   calls <- noted_calls(trace$call, trace$elements)
   trace$call <- calls$call[match(trace$call, calls$number)]
   trace$elements <- NULL
-  trace$pass <- seq_len(nrow(trace))
+  trace$pass <- match(trace$pass, sort(unique(trace$pass)))
   structure(trace, value = value, calls = calls[-1L], class = c("gpu_trace", "data.frame"))
 }
 

@@ -93,8 +93,13 @@ strided <- function(x, name, counts, strides, start = 0, length = prod(counts)) 
 #' @param array The same.
 #' @noRd
 placed_beside <- function(x, array) {
-  device <- gpu_device(array)
-  if (is_resident(x)) x else gpu_array(x, device = if (startsWith(device, "cuda")) device)
+  if (is_resident(x)) {
+    return(x)
+  }
+  # A pending array need not be computed to say where it is meant to be.
+  planned <- .Call(C_facts, array, FALSE)[["device"]] %||% ""
+  device <- if (nzchar(planned)) planned else gpu_device(array)
+  gpu_array(x, device = if (startsWith(device, "cuda")) device)
 }
 
 #' Dimnames for a matrix, or `NULL` if it would have none

@@ -1,7 +1,7 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
-#     [--cases=all|operations|ordinary|workloads] [--runs=15] [--scale=1] [--scripts=REGEX]
+#     [--cases=all|operations|fusion|ordinary|workloads] [--runs=15] [--scale=1] [--scripts=REGEX]
 #
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
@@ -13,12 +13,12 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 }
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1", scripts = "."))
-cases <- match.arg(flags$cases, c("all", "operations", "ordinary", "workloads"))
+cases <- match.arg(flags$cases, c("all", "operations", "fusion", "ordinary", "workloads"))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
 # The heap that one group leaves behind would change the next one's times, and the peer's.
 if (cases == "all" && flags$backend == "cpu") {
-  for (group in c("operations", "ordinary", "workloads")) {
+  for (group in c("operations", "fusion", "ordinary", "workloads")) {
     again <- c(shQuote(script), commandArgs(trailingOnly = TRUE), paste0("--cases=", group))
     stopifnot(system2(file.path(R.home("bin"), "Rscript"), again) == 0)
   }
@@ -42,6 +42,11 @@ if (cases == "operations" && on_cpu) {
     gpu_copies(runs, elements / 4), gpu_products(runs, batch, order, peers)
   )
 }
+if (cases == "fusion" && on_cpu) {
+  report("Plain operators; the peer is the faster of JAX and numexpr")
+  versus_compilers(folder, runs, scale)
+  report("Recurrences; the peer is R's byte code", kernel_recurrence(runs, scale))
+}
 if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)
   report("Masks on plain values; the peer is the original", mask_costs(runs, batch))
@@ -57,14 +62,14 @@ if (cases %in% c("all", "workloads")) {
   size <- if (on_cpu) scale else 10 * scale
   report_workloads(
     "Whole-array scripts", file.path(fixtures, "workloads.R"), flags$scripts, min(runs, 5), size,
-    least = function(name) if (on_cpu) 0.9 else NA,
-    mean_target = if (on_cpu) 2 else if (size == 10) 30 else NA
+    least = function(name) if (!on_cpu) NA else if (name == "nmf") 2 else 0.9,
+    mean_target = if (on_cpu) 4.5 else if (size == 10) 30 else NA
   )
   # Most of their time is the host's, whichever the backend.
   if (on_cpu) {
     report_workloads(
       "Mixed scripts", file.path(fixtures, "scripts.R"), flags$scripts, min(runs, 5), size,
-      least = function(name) if (name %in% c("gibbs", "rolling")) 0.25 else 0.85, mean_target = NA
+      least = function(name) switch(name, gibbs = , rolling = 0.25, pde = 8, 0.85), mean_target = NA
     )
   }
 }

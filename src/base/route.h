@@ -3,6 +3,7 @@
 #define GA_BASE_ROUTE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // Each value is the number in its code, FB001 to FB009.
 typedef enum {
@@ -27,6 +28,7 @@ typedef struct {
   const char *place;
   const char *family;
   ga_reason reason;
+  uint64_t promise; // if not 0, a GPU is yet to do the work: see ga_keep_promise()
 } ga_route;
 
 #endif

@@ -15,21 +15,12 @@ typedef struct {
   ga_buffer *index; // the patch's own copy of the subscripts, or null
 } patch_axis;
 
-typedef struct {
+typedef struct ga_patch {
   ga_buffer *old_values;
   int64_t start;
   int rank;
   patch_axis axes[];
 } patch;
-
-// Either `buffer` holds the elements, or they are those of `newer` with `undo` applied.
-struct ga_version {
-  int64_t references;
-  ga_buffer *buffer;
-  ga_version *newer;
-  patch *undo;
-  size_t patch_bytes; // in the chain of versions that this one ends
-};
 
 static ga_status out_of_memory(void) {
   return ga_fail(GA_NO_MEMORY, "cannot allocate the record of an array");
@@ -47,9 +38,12 @@ static void free_patch(patch *undo) {
 }
 
 // A loop, because a chain can be too long for recursion.
-static void release_version(ga_version *version) {
+void ga_version_release(ga_version *version) {
   while (version && --version->references == 0) {
     ga_version *newer = version->newer;
+    if (version->pending) {
+      version->pending->abandon(version);
+    }
     ga_buffer_release(version->buffer);
     free_patch(version->undo);
     free(version);
@@ -58,7 +52,7 @@ static void release_version(ga_version *version) {
 }
 
 static const ga_version *newest_of(const ga_version *version) {
-  while (!version->buffer) {
+  while (version->newer) {
     version = version->newer;
   }
   return version;
@@ -66,7 +60,7 @@ static const ga_version *newest_of(const ga_version *version) {
 
 static void point_to(ga_array *array, ga_version *version, ga_dtype dtype, int64_t length) {
   version->references++;
-  release_version(array->version);
+  ga_version_release(array->version);
   array->version = version;
   array->dtype = dtype;
   array->length = length;
@@ -82,13 +76,23 @@ ga_status ga_array_take(ga_array *array, ga_buffer *buffer) {
   return GA_OK;
 }
 
+ga_status ga_array_await(ga_array *array, ga_pending *pending, ga_dtype dtype, int64_t length) {
+  ga_version *version = calloc(1, sizeof *version);
+  if (!version) {
+    return out_of_memory();
+  }
+  version->pending = pending;
+  point_to(array, version, dtype, length);
+  return GA_OK;
+}
+
 void ga_array_share(ga_array *array, const ga_array *source) {
   point_to(array, source->version, source->dtype, source->length);
   array->route = source->route;
 }
 
 void ga_array_clear(ga_array *array) {
-  release_version(array->version);
+  ga_version_release(array->version);
   array->version = NULL;
 }
 
@@ -133,8 +137,10 @@ const ga_buffer *ga_array_own_buffer(const ga_array *array) {
   return array->version->buffer;
 }
 
-ga_device *ga_array_device(const ga_array *array) {
-  return newest_of(array->version)->buffer->device;
+ga_device *ga_array_device(const ga_array *array, ga_reason *reason) {
+  const ga_version *newest = newest_of(array->version);
+  *reason = newest->buffer ? newest->buffer->reason : newest->pending->reason;
+  return newest->buffer ? newest->buffer->device : newest->pending->device;
 }
 
 // ---- Rebuilding an old version ----
@@ -210,14 +216,14 @@ static ga_status rebuild(ga_version *version) {
   if (status == GA_OK && !version->buffer) {
     version->buffer = ga_buffer_retain(rebuilt.version->buffer);
     version->patch_bytes = 0;
-    release_version(version->newer);
+    ga_version_release(version->newer);
     version->newer = NULL;
     free_patch(version->undo);
     version->undo = NULL;
   }
   ga_array_clear(&rebuilt);
   for (size_t i = 0; i < count; i++) {
-    release_version(chain[i]);
+    ga_version_release(chain[i]);
   }
   free(chain);
   return status;
@@ -225,7 +231,8 @@ static ga_status rebuild(ga_version *version) {
 
 ga_status ga_array_buffer(ga_array *array, ga_buffer **buffer) {
   while (array->version && !array->version->buffer) {
-    GA_TRY(rebuild(array->version));
+    const ga_pending *pending = array->version->pending;
+    GA_TRY(pending ? pending->settle(array->version) : rebuild(array->version));
   }
   if (!array->version) {
     return ga_fail(GA_FREED, "this array was released by gpu_free() and cannot be used");
@@ -238,7 +245,8 @@ ga_status ga_array_buffer(ga_array *array, ga_buffer **buffer) {
 
 // The two references are the version's and the job's. An operand that aliases the buffer adds one.
 static bool holds_alone(const ga_array *array, const ga_buffer *buffer) {
-  return array && array->version && array->version->buffer == buffer && buffer->references == 2;
+  return array && array->version && array->version->buffer == buffer && !array->version->pending &&
+         buffer->references == 2;
 }
 
 static size_t patch_cost(ga_dtype dtype, int64_t count) {
@@ -260,7 +268,8 @@ bool ga_array_worth_patching(const ga_array *array, const ga_buffer *buffer, int
   return cost <= bytes / 4 && array->version->patch_bytes + cost <= bytes;
 }
 
-static ga_status fill_patch(ga_job *job, const ga_selection *selection, ga_view x, patch *undo) {
+static ga_status start_patch(ga_job *job, const ga_selection *selection, ga_dtype dtype,
+                             patch *undo) {
   undo->start = selection->start;
   for (int a = 0; a < selection->rank; a++) {
     const ga_axis *axis = &selection->axes[a];
@@ -274,20 +283,21 @@ static ga_status fill_patch(ga_job *job, const ga_selection *selection, ga_view 
     }
   }
   ga_buffer *old_values = NULL;
-  GA_TRY(ga_job_allocate(job, x.dtype, ga_selection_count(selection), &old_values));
+  GA_TRY(ga_job_allocate(job, dtype, ga_selection_count(selection), &old_values));
   undo->old_values = ga_buffer_retain(old_values);
-  return job->device->backend->gather(job, selection, x, old_values->view);
+  return GA_OK;
 }
 
 static ga_status write_and_advance(ga_job *job, ga_version *old, const ga_selection *selection,
                                    ga_view values, patch *undo) {
   const ga_view x = old->buffer->view;
-  GA_TRY(fill_patch(job, selection, x, undo));
+  GA_TRY(start_patch(job, selection, x.dtype, undo));
   ga_version *newer = calloc(1, sizeof *newer);
   if (!newer) {
     return out_of_memory();
   }
-  const ga_status status = job->device->backend->scatter(job, selection, values, x);
+  const ga_status status =
+      job->device->backend->exchange(job, selection, values, x, undo->old_values->view);
   if (status != GA_OK) {
     free(newer);
     return status;
@@ -315,6 +325,6 @@ ga_status ga_array_update(ga_job *job, ga_array *array, const ga_selection *sele
   } else {
     free_patch(undo);
   }
-  release_version(old);
+  ga_version_release(old);
   return status;
 }

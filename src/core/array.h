@@ -11,6 +11,29 @@
 
 typedef struct ga_version ga_version;
 typedef struct ga_job ga_job;
+typedef struct ga_patch ga_patch;
+
+// How to compute a version's elements, which src/fusion knows.
+typedef struct ga_pending {
+  ga_status (*settle)(ga_version *version); // gives the version its buffer
+  void (*abandon)(ga_version *version);     // as the version ends
+  ga_device *device;                        // where it will be, or null if that is not yet chosen
+  ga_reason reason;
+} ga_pending;
+
+// `buffer` holds the elements; or else `pending` can compute them; or else they are those of
+// `newer` with `undo` applied.
+struct ga_version {
+  int32_t references;
+  int32_t readers; // how many of those belong to pending values
+  ga_buffer *buffer;
+  ga_pending *pending;
+  ga_version *newer;
+  ga_patch *undo;
+  size_t patch_bytes; // in the chain of versions that this one ends
+};
+
+void ga_version_release(ga_version *version);
 
 typedef struct {
   ga_version *version; // null before the first value and after gpu_free()
@@ -21,6 +44,10 @@ typedef struct {
 
 // Gives `array` a version of its own that holds `buffer`.
 ga_status ga_array_take(ga_array *array, ga_buffer *buffer);
+
+// The same, for a version that `pending` can compute.
+ga_status ga_array_await(ga_array *array, ga_pending *pending, ga_dtype dtype, int64_t length);
+
 void ga_array_share(ga_array *array, const ga_array *source);
 void ga_array_clear(ga_array *array);
 
@@ -41,12 +68,13 @@ void ga_array_embed(ga_array *array, void *room);
 // fill.
 void *ga_array_start_small(ga_array *array, void *room, ga_view view);
 
-// Null for an old version. The caller gets no reference.
+// Null for an old version or a pending one. The caller gets no reference.
 const ga_buffer *ga_array_own_buffer(const ga_array *array);
 
-ga_device *ga_array_device(const ga_array *array);
+// Where its elements are or will be, and why. Null for a pending value that could go anywhere.
+ga_device *ga_array_device(const ga_array *array, ga_reason *reason);
 
-// The array's elements, rebuilt first if it is an old version. The caller gets a reference.
+// The array's elements, computed or rebuilt first if need be. The caller gets a reference.
 ga_status ga_array_buffer(ga_array *array, ga_buffer **buffer);
 
 // Whether a job that holds `buffer` once may overwrite it with no other array the wiser.

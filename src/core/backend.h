@@ -79,6 +79,10 @@ struct ga_backend {
   // Recycles `values`. Among writes to one element the last wins. It writes all or nothing.
   ga_status (*scatter)(ga_job *job, const ga_selection *selection, ga_view values, ga_view x);
 
+  // The same, and `old` gets what a gather would have found beforehand.
+  ga_status (*exchange)(ga_job *job, const ga_selection *selection, ga_view values, ga_view x,
+                        ga_view old);
+
   ga_status (*survey)(ga_job *job, ga_view subscripts, ga_survey *survey);
 
   // Allocates the positions, from 1, of the TRUE elements, with NA for each NA.
@@ -87,7 +91,7 @@ struct ga_backend {
   // One f64 vector subscript for each row of a matrix subscript.
   ga_status (*flatten)(ga_job *job, ga_view matrix, ga_view extents, ga_view result);
 
-  // Reduces all of a program's elements, which are never stored, to one result.
+  // Reduces a program's elements, which are never stored, to the bits that `reduce` would give.
   ga_status (*map_reduce)(ga_job *job, const ga_program *program, const ga_reduction *plan,
                           ga_view result);
 
@@ -130,7 +134,8 @@ struct ga_backend {
 #define GA_OPERATIONS(X)                                                                           \
   X(map) X(random) X(reduce) X(matmul) X(transpose) X(gather) X(scatter) X(survey) X(compact)      \
   X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(group_sums) X(distances)        \
-  X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)
+  X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)   \
+  X(exchange)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

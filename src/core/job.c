@@ -15,7 +15,7 @@ ga_operand ga_buffer_operand(ga_buffer *buffer) {
 }
 
 ga_operand ga_host_operand(const void *host, ga_dtype dtype, int64_t length) {
-  return (ga_operand){.dtype = dtype, .length = length, .host = host};
+  return (ga_operand){.dtype = dtype, .length = length, .host = host, .from_scalars = length == 1};
 }
 
 static ga_device *device_of(const ga_operand *operand) {

@@ -13,6 +13,7 @@ typedef struct {
   ga_array *array;
   ga_buffer *buffer; // for an array, set while its operation runs
   const void *host;
+  bool from_scalars; // as a host scalar is: it does not widen f32
 } ga_operand;
 
 // Working buffers that a caller keeps from job to job, so that repeated work allocates nothing.

@@ -17,6 +17,8 @@
 // Small arrays never add up to the slack, but each holds a block that is slow to get from a driver.
 #define BUFFER_SLACK 8192
 
+uint64_t ga_full_collections;
+
 static size_t smaller_size(size_t a, size_t b) {
   return a < b ? a : b;
 }
@@ -105,6 +107,7 @@ static ga_status collect(ga_device *device, bool full) {
   pool->buffers_after_minor = pool->live_buffers;
   if (full) {
     pool->after_full = pool->in_use;
+    ga_full_collections++;
   }
   return GA_OK;
 }

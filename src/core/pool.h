@@ -38,6 +38,9 @@ typedef struct {
   ga_buffer *cache[GA_CACHE_LISTS];
 } ga_pool;
 
+// How many full collections the pools have asked for.
+extern uint64_t ga_full_collections;
+
 // Gives a buffer with one reference, keeping the device's pool within `limit` bytes.
 ga_status ga_buffer_allocate(ga_device *device, ga_dtype dtype, int64_t length, double limit,
                              ga_buffer **buffer);

@@ -6,12 +6,6 @@
 #include "core/host.h"
 #include "core/trace.h"
 
-typedef struct {
-  ga_device *device;
-  ga_reason reason;
-  bool pinned; // by an array, a model or an argument
-} placement;
-
 ga_failures ga_device_failures;
 
 ga_device *ga_default_device(ga_reason *reason) {
@@ -27,35 +21,50 @@ ga_device *ga_default_device(ga_reason *reason) {
   return gpu ? gpu : ga_cpu();
 }
 
+// It has no device for host values.
+static ga_placement home_of(const ga_operand *operand) {
+  ga_placement home = {.pinned = true};
+  if (operand->buffer) {
+    home.device = operand->buffer->device;
+    home.reason = operand->buffer->reason;
+  } else if (operand->array && operand->array->version) {
+    home.device = ga_array_device(operand->array, &home.reason);
+  }
+  return home;
+}
+
 // An operation runs where its arrays live. Host values and CPU arrays join a GPU array.
-static ga_status follow_operands(const ga_operation *operation, placement *where) {
+static ga_status follow_operands(const ga_operation *operation, ga_placement *where) {
   for (int i = 0; i < operation->operand_count; i++) {
-    const ga_buffer *buffer = operation->operands[i].buffer;
-    if (!buffer || buffer->device == where->device) {
+    const ga_placement home = home_of(&operation->operands[i]);
+    if (!home.device || home.device == where->device) {
       continue;
     }
     if (!where->device || ga_is_cpu(where->device)) {
-      *where = (placement){buffer->device, buffer->reason, true};
-    } else if (!ga_is_cpu(buffer->device)) {
+      *where = home;
+    } else if (!ga_is_cpu(home.device)) {
       return ga_fail(GA_BAD_DEVICE,
                      "the operands of `%s` are on %s and %s; move one with "
                      "gpu_array(x, device = \"%s\")",
-                     operation->name, where->device->name, buffer->device->name,
-                     where->device->name);
+                     operation->name, where->device->name, home.device->name, where->device->name);
     }
   }
   return GA_OK;
 }
 
-static ga_status choose_placement(const ga_operation *operation, placement *where) {
-  *where = (placement){operation->device, GA_USER_CHOICE, operation->device != NULL};
+ga_status ga_choose_place(const ga_operation *operation, ga_placement *where) {
+  if (operation->placed.device) {
+    *where = operation->placed;
+    return GA_OK;
+  }
+  *where = (ga_placement){operation->device, GA_USER_CHOICE, operation->device != NULL};
   if (!where->device) {
     GA_TRY(follow_operands(operation, where));
   }
   // A forked child has no GPU, and its default device says so.
   const bool has_home = operation->home && (ga_is_cpu(operation->home) || !ga_forked());
   if (has_home && !operation->device && (!where->device || ga_is_cpu(where->device))) {
-    *where = (placement){operation->home, GA_USER_CHOICE, true};
+    *where = (ga_placement){operation->home, GA_USER_CHOICE, true};
   }
   if (!where->device) {
     where->device = ga_default_device(&where->reason);
@@ -82,9 +91,20 @@ static const char *meaning_of(ga_reason reason) {
   }
 }
 
+static bool is_fallback(ga_reason reason) {
+  return reason == GA_NO_GPU || ga_is_device_failure(reason);
+}
+
+bool ga_may_defer(ga_placement where) {
+  const bool could_fall_back = !ga_is_cpu(where.device) || is_fallback(where.reason);
+  return (ga_user.fallback == GA_ALLOW || !could_fall_back) &&
+         !(ga_user.memory_limit < GA_INFINITY) && ga_check_reachable(where.device) == GA_OK;
+}
+
 // Applies the `fallback` option, before the work that it may forbid.
 static ga_status apply_policy(const ga_operation *operation, ga_reason reason, const char *cause) {
-  if (ga_user.fallback == GA_ALLOW || operation->purpose == GA_READS) {
+  if (ga_user.fallback == GA_ALLOW || operation->purpose == GA_READS ||
+      operation->purpose == GA_SETTLES) {
     return GA_OK;
   }
   char message[2 * GA_MESSAGE_SIZE];
@@ -93,7 +113,7 @@ static ga_status apply_policy(const ga_operation *operation, ga_reason reason, c
              "host_read: %s needs a GPUArray of %lld elements on the host; gpu_read() reads one "
              "on purpose",
              operation->name, (long long)operation->operands[0].length);
-  } else if (reason == GA_NO_GPU || ga_is_device_failure(reason)) {
+  } else if (is_fallback(reason)) {
     snprintf(message, sizeof message, "FB00%d: `%s` falls back to the CPU: %s", (int)reason,
              operation->name, cause ? cause : meaning_of(reason));
   } else {
@@ -124,7 +144,7 @@ static ga_status wait_or_count(const ga_operation *operation, ga_device *device,
   if (timed) {
     return device->backend->synchronize(device);
   }
-  if (ga_queues_are_watched() && operation->purpose == GA_COMPUTES) {
+  if (ga_queues_are_watched() && operation->purpose <= GA_SETTLES) {
     device->backend->mark_queue(device);
   }
   return GA_OK;
@@ -138,16 +158,17 @@ static int64_t longest_operand(const ga_operation *operation) {
   return longest;
 }
 
-static ga_status attempt(ga_operation *operation, placement where, bool timed, ga_array *result,
+static ga_status attempt(ga_operation *operation, ga_placement where, bool timed, ga_array *result,
                          ga_event *event) {
   // `memory_limit` would defeat a fallback if it bound the CPU there too.
+  const bool is_limited = !ga_is_device_failure(where.reason) && operation->purpose != GA_SETTLES;
   ga_job job = {.device = where.device,
-                .limited_device = ga_is_device_failure(where.reason) ? NULL : where.device,
+                .limited_device = is_limited ? where.device : NULL,
                 .reserve = operation->reserve,
                 .elements = longest_operand(operation),
-                .route = {where.device->backend->place, operation->family, where.reason}};
+                .route = {where.device->backend->place, operation->family, where.reason, 0}};
   if (operation->purpose == GA_HOST_READS) {
-    job.route = (ga_route){"host", "read", GA_NO_REASON};
+    job.route = (ga_route){"host", "read", GA_NO_REASON, 0};
   }
   ga_status status = ga_check_reachable(where.device);
   if (status == GA_OK) {
@@ -170,7 +191,8 @@ static ga_status attempt(ga_operation *operation, placement where, bool timed, g
 }
 
 // Runs the operation, on the CPU if a GPU cannot, and leaves in `where` the reason that applied.
-static ga_status run_at(ga_operation *operation, placement *where, bool timed, ga_array *result) {
+static ga_status run_at(ga_operation *operation, ga_placement *where, bool timed,
+                        ga_array *result) {
   GA_TRY(apply_policy(operation, where->reason, NULL));
   int call = 0;
   if (ga_tracing()) {
@@ -180,21 +202,22 @@ static ga_status run_at(ga_operation *operation, placement *where, bool timed, g
   event.call = call;
   ga_status status = attempt(operation, *where, timed, result, &event);
   const ga_reason reason = fallback_reason(status);
-  const bool may_repeat = operation->purpose == GA_COMPUTES || operation->purpose == GA_DELEGATES;
+  const bool may_repeat = operation->purpose < GA_READS;
   if (reason != GA_NO_REASON && !ga_is_cpu(where->device) && may_repeat) {
     ga_device_failures = (ga_failures){ga_device_failures.count + 1, reason};
     GA_TRY(apply_policy(operation, reason, ga_message()));
-    status = attempt(operation, (placement){ga_cpu(), reason, false}, timed, result, &event);
+    status = attempt(operation, (ga_placement){ga_cpu(), reason, false}, timed, result, &event);
   }
   GA_TRY(status);
   where->reason = event.route.reason;
+  operation->route = event.route;
   if (operation->purpose != GA_DELEGATES) {
-    ga_event_record(event, operation->purpose == GA_HOST_READS);
+    operation->pass = ga_event_record(event, operation->purpose == GA_HOST_READS, operation->row);
   }
   return GA_OK;
 }
 
-static ga_status run_as_scheduled(ga_operation *operation, placement where, ga_array *result) {
+static ga_status run_as_scheduled(ga_operation *operation, ga_placement where, ga_array *result) {
   const ga_offload *offload = &operation->offload;
   ga_decision decision = ga_offload_decide(offload, where.device, where.reason, where.pinned);
   const bool uses_gpu = decision.reason == GA_NO_REASON;
@@ -214,8 +237,8 @@ static ga_status run_as_scheduled(ga_operation *operation, placement where, ga_a
 
 // A user's manager logs every run. Without one, a decision is made only where there is a choice.
 static ga_status route(ga_operation *operation, ga_array *result) {
-  placement where;
-  GA_TRY(choose_placement(operation, &where));
+  ga_placement where;
+  GA_TRY(ga_choose_place(operation, &where));
   const bool has_choice = operation->offload.node != 0 && ga_user.backend == GA_AUTO &&
                           !where.pinned && !ga_is_cpu(where.device);
   if (operation->offload.manager || has_choice) {
@@ -269,7 +292,7 @@ bool ga_route_unwatched(const ga_buffer *first, const char *family, ga_route *ro
     return false;
   }
   const ga_reason reason = ga_user.backend == GA_CPU ? GA_USER_CHOICE : first->reason;
-  *route = (ga_route){first->device->backend->place, family, reason};
-  ga_event_record((ga_event){0}, false);
+  *route = (ga_route){first->device->backend->place, family, reason, 0};
+  ga_read_epoch++;
   return true;
 }

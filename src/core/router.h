@@ -4,13 +4,21 @@
 
 #include "core/job.h"
 #include "core/offload.h"
+#include "core/trace.h"
 
 typedef enum {
   GA_COMPUTES,
+  GA_SETTLES,   // computes what an earlier call left pending, under the options of that call
   GA_DELEGATES, // calls a user's function, whose own operations are the ones to trace
   GA_READS,     // hands elements to R on request: never a fallback, and never tried again
   GA_HOST_READS // the same, for code that does not know of gpuarray
 } ga_purpose;
+
+typedef struct {
+  ga_device *device;
+  ga_reason reason;
+  bool pinned; // by an array, a model or an argument
+} ga_placement;
 
 typedef struct {
   const char *name;   // a string constant, for the trace
@@ -18,6 +26,8 @@ typedef struct {
   ga_purpose purpose;
   ga_device *device;   // null to follow the operands
   ga_device *home;     // a model's device, for operands that are not on a GPU; or null
+  ga_placement placed; // if it has a device, what ga_choose_place() chose earlier
+  ga_row row;          // of the trace, if it has one already
   ga_offload offload;  // for work on host data that a manager may place; otherwise zeros
   ga_reserve *reserve; // or null
   ga_operand *operands;
@@ -28,8 +38,17 @@ typedef struct {
   ga_status (*task)(ga_job *job, void *plan);
   void *plan;
 
-  uint32_t flags; // set by ga_run(): the GA_FLAG_* bits raised
+  // Set by ga_run(): the GA_FLAG_* bits raised, where it ran, and its pass in the trace.
+  uint32_t flags;
+  ga_route route;
+  int64_t pass;
 } ga_operation;
+
+// Where it would run. No operand is computed.
+ga_status ga_choose_place(const ga_operation *operation, ga_placement *where);
+
+// Whether work there may be left for later, which no option would then notice.
+bool ga_may_defer(ga_placement where);
 
 // `result` gets the task's result and route. It may be null if there is none.
 ga_status ga_run(ga_operation *operation, ga_array *result);

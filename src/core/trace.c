@@ -12,6 +12,8 @@ static size_t capacity;
 static bool dropped;
 static bool paused;
 static double recorded_seconds;
+static uint64_t trace_number = 1;
+static int64_t passes;
 
 double ga_seconds(void) {
   struct timespec now;
@@ -42,6 +44,7 @@ void ga_trace_end(void) {
     event_count = 0;
     capacity = 0;
     dropped = false;
+    trace_number++;
   }
 }
 
@@ -63,23 +66,53 @@ ga_event ga_event_start(const char *name) {
   return (ga_event){.name = name, .seconds = ga_tracing() ? unclaimed_seconds() : 0};
 }
 
-void ga_event_record(ga_event event, bool host_read) {
-  if (!host_read) {
-    ga_read_epoch++;
-  }
-  if (!ga_tracing()) {
-    return;
-  }
+static ga_row append(ga_event event) {
   if (event_count == capacity) {
     ga_event *grown = realloc(events, (2 * capacity + 64) * sizeof *events);
     if (!grown) {
       dropped = true;
-      return;
+      return (ga_row){0};
     }
     events = grown;
     capacity = 2 * capacity + 64;
   }
+  events[event_count] = event;
+  return (ga_row){trace_number, event_count++};
+}
+
+int64_t ga_event_record(ga_event event, bool host_read, ga_row row) {
+  if (!host_read) {
+    ga_read_epoch++;
+  }
+  if (!ga_tracing()) {
+    return 0;
+  }
   event.seconds = fmax(unclaimed_seconds() - event.seconds, 0);
+  event.pass = ++passes;
   recorded_seconds += event.seconds;
-  events[event_count++] = event;
+  if (row.trace != trace_number) {
+    append(event);
+    return event.pass;
+  }
+  ga_event *earlier = &events[row.event];
+  earlier->seconds += event.seconds;
+  earlier->bytes_to_device += event.bytes_to_device;
+  earlier->bytes_to_host += event.bytes_to_host;
+  ga_event_absorb(row, event.pass, event.route);
+  return event.pass;
+}
+
+ga_row ga_event_defer(ga_event event) {
+  ga_read_epoch++;
+  return ga_tracing() ? append(event) : (ga_row){0};
+}
+
+// A failure is shown even in a later pass, since the value is then on the CPU.
+void ga_event_absorb(ga_row row, int64_t pass, ga_route route) {
+  ga_event *event = row.trace == trace_number ? &events[row.event] : NULL;
+  if (event && (event->pass == 0 || ga_is_device_failure(route.reason))) {
+    event->pass = pass;
+    event->route.place = route.place;
+    event->route.reason = route.reason;
+  }
 }

@@ -43,6 +43,9 @@ static inline void *ga_element(const void *data, ga_dtype dtype, int64_t i) {
 // Handles items from `begin` up to `end`, on any thread, and returns flags to be combined.
 typedef uint32_t (*ga_cpu_body)(const void *work, int64_t begin, int64_t end);
 
+// The flag of a body that has itself let R interrupt, which R must not be asked to do again.
+#define GA_INTERRUPTED (1u << 31)
+
 // Runs `body` over `count` items, each costing about `cost` additions. It can be interrupted.
 // `flags` may be null.
 ga_status ga_cpu_parallel(int64_t count, int64_t cost, ga_cpu_body body, const void *work,
@@ -93,6 +96,13 @@ ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partia
 // Copies `count` selected elements, starting with number `begin`, to the start of `to`.
 void ga_cpu_gather_part(const ga_selection *selection, ga_dtype dtype, const void *x, int64_t begin,
                         int64_t count, void *to);
+
+// The reverse: `values` go to the selected elements of `x`, from number `begin` on.
+void ga_cpu_scatter_part(const ga_selection *selection, ga_view values, int64_t begin, void *x);
+
+// How many elements from number `begin` on lie side by side, and the offset of the first. It is 0
+// unless the first axis has the stride 1. The selection has no subscripts.
+int64_t ga_cpu_neighbours(const ga_selection *selection, int64_t begin, int64_t *offset);
 
 #define GA_DECLARE_CPU(name) GA_OPERATION_TYPE(name) ga_cpu_##name;
 GA_OPERATIONS(GA_DECLARE_CPU)

@@ -158,6 +158,16 @@ void ga_cpu_gather_part(const ga_selection *selection, ga_dtype dtype, const voi
   gather_any(selection, dtype, x, begin, count, to);
 }
 
+int64_t ga_cpu_neighbours(const ga_selection *selection, int64_t begin, int64_t *offset) {
+  if (selection->rank == 0 || selection->axes[0].stride != 1) {
+    return 0;
+  }
+  walk w = start_walk(selection, begin);
+  const run r = next_run(&w, INT64_MAX);
+  *offset = r.offset + r.from;
+  return r.count;
+}
+
 typedef struct {
   const ga_selection *selection;
   ga_view x;
@@ -201,12 +211,14 @@ GA_SPECIALISED void scatter_run(const ga_axis *axis, run r, ga_view values, int6
   }
 }
 
-GA_SIMD static uint32_t scatter_range(const void *argument, int64_t begin, int64_t end) {
-  const moving *work = argument;
+// The selection's element `begin` gets `values`' element `first_value`, and so on.
+GA_SIMD static void scatter_any(const moving *work, int64_t begin, int64_t end,
+                                int64_t first_value) {
   walk w = start_walk(work->selection, begin);
   for (int64_t done = begin; done < end;) {
     const run r = next_run(&w, end - done);
-    const int64_t value = done < work->listed.length ? done : done % work->listed.length;
+    const int64_t next = first_value + done - begin;
+    const int64_t value = next < work->listed.length ? next : next % work->listed.length;
     const size_t size = r.offset == GA_NOWHERE ? 0 : ga_dtype_size(work->x.dtype);
     if (size == 16) {
       scatter_run(&w.first, r, work->listed, value, work->x.data, 16);
@@ -217,7 +229,16 @@ GA_SIMD static uint32_t scatter_range(const void *argument, int64_t begin, int64
     }
     done += r.count;
   }
+}
+
+static uint32_t scatter_range(const void *work, int64_t begin, int64_t end) {
+  scatter_any(work, begin, end, begin);
   return 0;
+}
+
+void ga_cpu_scatter_part(const ga_selection *selection, ga_view values, int64_t begin, void *x) {
+  const moving work = {selection, {x, values.dtype, 0}, values};
+  scatter_any(&work, begin, begin + values.length, 0);
 }
 
 ga_status ga_cpu_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x) {
@@ -230,4 +251,10 @@ ga_status ga_cpu_scatter(ga_job *job, const ga_selection *selection, ga_view val
     ga_cpu_parallel_to_end(ga_selection_count(selection), cost_of(selection), scatter_range, &work);
   }
   return GA_OK;
+}
+
+ga_status ga_cpu_exchange(ga_job *job, const ga_selection *selection, ga_view values, ga_view x,
+                          ga_view old) {
+  GA_TRY(ga_cpu_gather(job, selection, x, old));
+  return ga_cpu_scatter(job, selection, values, x);
 }

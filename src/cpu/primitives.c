@@ -25,7 +25,7 @@
 #define ANY_3(test) (test(a[i]) | test(b[i]) | test(c[i]))
 
 // clang-format off
-#define DEFINE_LOOP(attributes, op, operand, result, arity, flag, cost)                            \
+#define DEFINE_LOOP(attributes, op, operand, result, arity, flag)                                  \
   attributes static uint32_t loop_##op##_##operand(void *restrict to,                              \
                                                    const void *const *operands,                    \
                                                    int count) {                                    \
@@ -45,13 +45,19 @@
   }
 // clang-format on
 
-#define DEFINE_REAL_LOOP(...) DEFINE_LOOP(GA_SIMD CONTRACTED, __VA_ARGS__)
-GA_REAL_PRIMITIVES(DEFINE_REAL_LOOP)
-
 // With no fused multiply-add to be had, z * Conj(z) is exactly real, as it is in R.
-#define DEFINE_COMPLEX_LOOP(...) DEFINE_LOOP(, __VA_ARGS__)
-GA_COMPLEX_PRIMITIVES(DEFINE_COMPLEX_LOOP)
+#define FOR_c128
+#define FOR_c64
+#define FOR_f64 GA_SIMD CONTRACTED
+#define FOR_f32 GA_SIMD CONTRACTED
+#define FOR_i32 GA_SIMD CONTRACTED
+#define FOR_lgl GA_SIMD CONTRACTED
 
-#define LOOP_ROW(op, operand, result, arity, flag, cost)                                           \
+#define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
+  DEFINE_LOOP(FOR_##operand, op, operand, result, arity, flag)
+GA_TABLE(GA_RULES)
+#undef GA_RULE_ROW
+
+#define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
   [GA_PRIMITIVE_##op##_##operand] = loop_##op##_##operand,
-const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT] = {GA_PRIMITIVES(LOOP_ROW)};
+const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT] = {GA_TABLE(GA_RULES)};

@@ -1,19 +1,9 @@
-// Reductions. A block of the input is read as rows of lanes, which vector loops accumulate side by
-// side. A lane that they cannot vouch for (NA, infinities, huge terms) is redone by the shared
-// rule. Blocks depend only on the shape, so every thread count gives the same bits.
-#include "cpu/cpu.h"
-
-// Three accumulators of this many lanes fill half of a 48 KB cache.
-#define MAX_LANES 1024
-
-// A narrow array's rows are joined until there are about this many lanes.
-#define JOINED_LANES 32
-
-// Rows taken for each load and store of the accumulators.
-#define UNROLL 4
-
-// A narrow array is one stream, which the processor alone does not read far enough ahead.
-#define PREFETCH_BYTES 4096
+// Reductions. A block of the input is read as rows of lanes. A lane that the vector loops cannot
+// vouch for (NA, infinities, huge terms) is redone by the shared rule. Blocks depend only on the
+// shape, so the bits are the same for every thread count, and whether the elements are stored or
+// computed.
+#include "cpu/lanes.h"
+#include "cpu/map.h"
 
 #define FINISHING_COST 16
 
@@ -22,121 +12,16 @@
 // A wide block has at least this many rows, so that its partial results are small beside it.
 #define LEAST_BLOCK_ROWS 512
 
-typedef struct {
-  double value[MAX_LANES];
-  double second[MAX_LANES]; // the sum's error, or the row of the extreme
-  double missing[MAX_LANES];
-} lanes;
-
-// `rows` rows of `width` elements, `stride` elements apart.
-typedef struct {
-  const void *x;
-  int64_t stride;
-  int64_t rows;
-  int width;
-  double direction;
-} grid;
-
-GA_SPECIALISED void take_rows(lanes *restrict into, grid g, ga_dtype dtype, bool adds, int64_t row,
-                              int rows) {
-#pragma omp simd
-  for (int lane = 0; lane < g.width; lane++) {
-    double value = into->value[lane];
-    double second = into->second[lane];
-    double missing = into->missing[lane];
-#pragma GCC unroll 4
-    for (int r = 0; r < rows; r++) {
-      const double x = ga_load(g.x, dtype, (row + r) * g.stride + lane);
-      missing += ga_missing_f64(x) ? 1.0 : 0.0;
-      if (adds) {
-        const double term = ga_missing_f64(x) ? 0.0 : x;
-        const double sum = value + term;
-        second += ga_rounding_error(value, term, sum);
-        value = sum;
-      } else {
-        const double directed = x * g.direction;
-        second = directed > value ? (double)(row + r) : second;
-        value = directed > value ? directed : value;
-      }
-    }
-    into->value[lane] = value;
-    into->second[lane] = second;
-    into->missing[lane] = missing;
-  }
-}
-
-GA_SPECIALISED void take_grid_as(lanes *restrict into, grid g, ga_dtype dtype, bool adds) {
-  for (int lane = 0; lane < g.width; lane++) {
-    into->value[lane] = adds ? 0 : -GA_INFINITY;
-    into->second[lane] = 0;
-    into->missing[lane] = 0;
-  }
-  int64_t row = 0;
-  const int64_t step_bytes = (int64_t)ga_bytes(dtype, UNROLL * g.stride);
-  for (; row + UNROLL <= g.rows; row += UNROLL) {
-    const char *ahead = (const char *)ga_element(g.x, dtype, row * g.stride) + PREFETCH_BYTES;
-    for (int64_t byte = 0; step_bytes <= PREFETCH_BYTES && byte < step_bytes; byte += 64) {
-      __builtin_prefetch(ahead + byte);
-    }
-    take_rows(into, g, dtype, adds, row, UNROLL);
-  }
-  for (; row < g.rows; row++) {
-    take_rows(into, g, dtype, adds, row, 1);
-  }
-}
-
-GA_SPECIALISED void take_grid_by(lanes *restrict into, grid g, ga_dtype dtype, bool adds) {
-  if (dtype == GA_F64) {
-    take_grid_as(into, g, GA_F64, adds);
-  } else if (dtype == GA_F32) {
-    take_grid_as(into, g, GA_F32, adds);
-  } else {
-    take_grid_as(into, g, GA_I32, adds);
-  }
-}
-
-GA_SIMD static void take_grid(lanes *restrict into, const grid *g, ga_dtype dtype, bool adds) {
-  if (adds) {
-    take_grid_by(into, *g, dtype, true);
-  } else {
-    take_grid_by(into, *g, dtype, false);
-  }
-}
-
-// Adds the sums of `groups` groups of `width` lanes, a power of two of them, into the first group.
-// False, with nothing done, if a lane must be redone.
-GA_SIMD static bool fold_sums(lanes *sums, int width, int groups, bool skip_missing) {
-  int64_t doubtful = 0;
-#pragma omp simd reduction(+ : doubtful)
-  for (int lane = 0; lane < width * groups; lane++) {
-    const bool missing = !skip_missing & (sums->missing[lane] > 0);
-    doubtful += missing | !(fabs(sums->value[lane]) < GA_HUGE_TERM / JOINED_LANES);
-  }
-  if (doubtful > 0) {
-    return false;
-  }
-  for (int half = width * groups / 2; half >= width; half /= 2) {
-#pragma omp simd
-    for (int lane = 0; lane < half; lane++) {
-      const double own = sums->value[lane];
-      const double other = sums->value[lane + half];
-      const double sum = own + other;
-      sums->value[lane] = sum;
-      sums->second[lane] += sums->second[lane + half] + ga_rounding_error(own, other, sum);
-      sums->missing[lane] += sums->missing[lane + half];
-    }
-  }
-  return true;
-}
-
-// ---- Blocks ----
+// A program's elements are computed this many at a time.
+#define WINDOW (GA_ROWS_AT_ONCE * GA_MOST_LANES)
 
 typedef struct {
   ga_reduction plan;
   ga_accumulator accumulator;
-  ga_view x;
+  ga_view x;             // with no data if the elements are computed
+  ga_schedule *schedule; // which computes them, or null
   ga_view result;
-  int64_t strips;       // of at most MAX_LANES results each, across `inner`
+  int64_t strips;       // of at most GA_MOST_LANES results each, across `inner`
   int64_t strip_width;  // the last may be narrower
   int64_t parts;        // along the removed axis
   int64_t part_length;  // the last may be shorter
@@ -144,93 +29,213 @@ typedef struct {
   ga_partial *partials; // results x parts, if there are several parts
 } reducing;
 
-// The shared rule over `count` positions, `step` apart, for the result whose elements start at `x`.
-static void take_each(const reducing *work, const void *x, int64_t position, int64_t count,
+// ---- Reading a block ----
+
+// One thread's way to the elements. Computed ones pass through a window, which holds those from
+// `first` up to `end` if they lie side by side.
+typedef struct {
+  const reducing *work;
+  ga_runner *runner;
+  void *window;
+  int64_t first;
+  int64_t end;
+  int64_t limit; // this thread needs no element from here on
+} reader;
+
+// `length` positions of `width` results, of which the first element is at `origin`.
+typedef struct {
+  int64_t origin;
+  int width;
+  int64_t position;
+  int64_t length;
+} block;
+
+// Some positions of a block, `pitch` elements apart.
+typedef struct {
+  const void *x;
+  int64_t pitch;
+  int64_t count;
+} piece;
+
+// As many positions from `from` up to `end` as can be had at once, in multiples of `unit`.
+static piece read_piece(reader *own, const block *b, int64_t from, int64_t end, int64_t unit) {
+  const reducing *work = own->work;
+  const ga_dtype dtype = work->x.dtype;
+  const int64_t inner = work->plan.inner;
+  const int64_t first = b->origin + from * inner;
+  if (!own->runner) {
+    return (piece){ga_element(work->x.data, dtype, first), inner, end - from};
+  }
+  const int64_t count = ga_smaller(end - from, WINDOW / (b->width * unit) * unit);
+  if (b->width < inner) {
+    for (int64_t k = 0; k < count; k++) {
+      ga_run_stretch(own->runner, first + k * inner, first + k * inner + b->width,
+                     ga_element(own->window, dtype, k * b->width));
+    }
+    return (piece){own->window, b->width, count};
+  }
+  // Short blocks follow each other, and so share a window.
+  if (first < own->first || first + count * inner > own->end) {
+    own->first = first;
+    own->end =
+        b->length * inner > WINDOW ? first + count * inner : ga_smaller(first + WINDOW, own->limit);
+    ga_run_stretch(own->runner, own->first, own->end, own->window);
+  }
+  return (piece){ga_element(own->window, dtype, first - own->first), inner, count};
+}
+
+// The shared rule, for every `step`-th position of result `i` in a piece that begins at `position`.
+static void take_each(const reducing *work, piece p, int i, int64_t position, int64_t first,
                       int64_t step, ga_partial *partial) {
   ga_partial running = *partial;
-  for (int64_t k = 0; k < count; k++, position += step) {
-    const double element = ga_load(x, work->x.dtype, position * work->plan.inner);
-    ga_partial_take(&running, work->accumulator, &work->plan, element, position);
+  for (int64_t k = first; k < p.count; k += step) {
+    const double element = ga_load(p.x, work->x.dtype, i + k * p.pitch);
+    ga_partial_take(&running, work->accumulator, &work->plan, element, position + k);
   }
   *partial = running;
 }
 
-// What one lane found among `rows` positions, `step` apart.
-static ga_partial lane_partial(const reducing *work, const lanes *taken, int lane, const void *x,
-                               int64_t position, int64_t rows, int step) {
+// ---- Reducing it ----
+
+// Whether the vector loops got a lane right, whose first position is `position`.
+static bool vouch(const reducing *work, const ga_lanes *taken, int lane, int64_t position,
+                  ga_partial *partial) {
   const ga_reducer reducer = work->plan.reducer;
   const double value = taken->value[lane];
   const bool ignores_missing =
       work->plan.skip_missing || reducer == GA_ARGMIN || reducer == GA_ARGMAX;
   if (ignores_missing || taken->missing[lane] == 0) {
     if (work->accumulator == GA_ADDS && fabs(value) < GA_HUGE_TERM) {
-      return (ga_partial){value, taken->second[lane], 0, (int64_t)taken->missing[lane]};
+      *partial = (ga_partial){value, taken->second[lane], 0, (int64_t)taken->missing[lane]};
+      return true;
     }
     if (work->accumulator == GA_COMPARES && value > -GA_INFINITY) {
-      return (ga_partial){value, 0, 0, position + (int64_t)taken->second[lane] * step};
+      *partial = (ga_partial){value, 0, 0, position + (int64_t)taken->second[lane] * work->joined};
+      return true;
     }
   }
-  ga_partial partial = ga_partial_start(work->accumulator);
-  take_each(work, x, position, rows, step, &partial);
-  return partial;
+  *partial = ga_partial_start(work->accumulator);
+  return false;
 }
 
-static uint32_t reduce_block(const reducing *work, int64_t strip, int64_t part, int64_t outer) {
+// Gives the partial results of a block's first `length` positions, as that many groups of lanes.
+static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *partials) {
+  const reducing *work = own->work;
+  const int joined = work->joined;
+  const bool adds = work->accumulator == GA_ADDS;
+  ga_lanes taken;
+  for (int64_t done = 0; done < length;) {
+    const piece p = read_piece(own, b, done, length, joined);
+    const ga_grid grid = {p.x,
+                          p.pitch * joined,
+                          done / joined,
+                          p.count / joined,
+                          b->width * joined,
+                          ga_direction_of(work->plan.reducer),
+                          own->runner != NULL};
+    ga_take_grid(&taken, &grid, work->x.dtype, adds);
+    done += p.count;
+  }
+  const bool is_folded =
+      adds && joined > 1 && ga_fold_sums(&taken, b->width, joined, work->plan.skip_missing);
+  const int groups = is_folded ? 1 : joined;
+  int doubtful[GA_MOST_LANES];
+  int doubtful_count = 0;
+  for (int group = 0, lane = 0; group < groups; group++) {
+    for (int i = 0; i < b->width; i++, lane++) {
+      doubtful[doubtful_count] = lane;
+      doubtful_count += !vouch(work, &taken, lane, b->position + group, &partials[lane]);
+    }
+  }
+  for (int64_t done = 0; doubtful_count > 0 && done < length;) {
+    const piece p = read_piece(own, b, done, length, joined);
+    for (int d = 0; d < doubtful_count; d++) {
+      const int lane = doubtful[d];
+      take_each(work, p, lane % b->width, b->position + done, lane / b->width, groups,
+                &partials[lane]);
+    }
+    done += p.count;
+  }
+  return groups;
+}
+
+// Leaves a partial result for each of the block's results.
+static void take_block(reader *own, const block *b, ga_partial *partials) {
+  const reducing *work = own->work;
+  int64_t done = work->accumulator == GA_MULTIPLIES ? 0 : b->length / work->joined * work->joined;
+  const int groups = done > 0 ? take_lanes(own, b, done, partials) : 0;
+  for (int i = 0; i < b->width; i++) {
+    ga_partial partial = ga_partial_start(work->accumulator);
+    for (int group = 0; group < groups; group++) {
+      ga_partial_merge(&partial, work->accumulator, partials[i + group * b->width]);
+    }
+    partials[i] = partial;
+  }
+  while (done < b->length) {
+    const piece p = read_piece(own, b, done, b->length, 1);
+    for (int i = 0; i < b->width; i++) {
+      take_each(work, p, i, b->position + done, 0, 1, &partials[i]);
+    }
+    done += p.count;
+  }
+}
+
+static uint32_t reduce_block(reader *own, int64_t strip, int64_t part, int64_t outer) {
+  const reducing *work = own->work;
   const ga_reduction *plan = &work->plan;
   const int64_t first_inner = strip * work->strip_width;
-  const int width = (int)ga_smaller(work->strip_width, plan->inner - first_inner);
   const int64_t position = part * work->part_length;
-  const int64_t length = ga_smaller(work->part_length, plan->length - position);
-  const int64_t rows = work->accumulator == GA_MULTIPLIES ? 0 : length / work->joined;
-  const int64_t origin = first_inner + plan->inner * plan->length * outer;
-  lanes taken;
-  if (rows > 0) {
-    const grid g = {ga_element(work->x.data, work->x.dtype, origin + position * plan->inner),
-                    plan->inner * work->joined, rows, width * work->joined,
-                    ga_direction_of(plan->reducer)};
-    take_grid(&taken, &g, work->x.dtype, work->accumulator == GA_ADDS);
-  }
-  const int64_t done = rows * work->joined;
-  int groups = rows > 0 ? work->joined : 0;
-  if (work->accumulator == GA_ADDS && groups > 1 &&
-      fold_sums(&taken, width, groups, plan->skip_missing)) {
-    groups = 1;
-  }
+  const block b = {first_inner + plan->inner * (position + plan->length * outer),
+                   (int)ga_smaller(work->strip_width, plan->inner - first_inner), position,
+                   ga_smaller(work->part_length, plan->length - position)};
+  ga_partial partials[GA_MOST_LANES];
+  take_block(own, &b, partials);
   uint32_t flags = 0;
-  for (int i = 0; i < width; i++) {
-    const void *x = ga_element(work->x.data, work->x.dtype, origin + i);
-    ga_partial partial = ga_partial_start(work->accumulator);
-    for (int j = 0; j < groups; j++) {
-      const ga_partial lane =
-          lane_partial(work, &taken, i + j * width, x, position + j, done / groups, groups);
-      ga_partial_merge(&partial, work->accumulator, lane);
-    }
-    take_each(work, x, position + done, length - done, 1, &partial);
+  for (int i = 0; i < b.width; i++) {
     const int64_t r = first_inner + i + plan->inner * outer;
     if (work->partials) {
-      work->partials[r + work->result.length * part] = partial;
+      work->partials[r + work->result.length * part] = partials[i];
     } else {
-      ga_partial_finish(partial, work->accumulator, plan, ga_cpu_backend.wraps_i32,
+      ga_partial_finish(partials[i], work->accumulator, plan, ga_cpu_backend.wraps_i32,
                         work->result.data, r, &flags);
     }
   }
   return flags;
 }
 
-static uint32_t reduce_blocks(const void *argument, int64_t begin, int64_t end) {
-  const reducing *work = argument;
+static uint32_t reduce_each(reader *own, int64_t begin, int64_t end) {
+  const reducing *work = own->work;
   const int64_t per_outer = work->strips * work->parts;
   uint32_t flags = 0;
-  for (int64_t block = begin; block < end; block++) {
+  for (int64_t number = begin; number < end; number++) {
     if (per_outer == 1) {
-      flags |= reduce_block(work, 0, 0, block);
+      flags |= reduce_block(own, 0, 0, number);
     } else {
-      const int64_t within = block % per_outer;
-      flags |= reduce_block(work, within % work->strips, within / work->strips, block / per_outer);
+      const int64_t within = number % per_outer;
+      flags |= reduce_block(own, within % work->strips, within / work->strips, number / per_outer);
     }
   }
   return flags;
 }
+
+static uint32_t reduce_stored(const void *work, int64_t begin, int64_t end) {
+  return reduce_each(&(reader){.work = work}, begin, end);
+}
+
+static uint32_t reduce_computed(const void *argument, int64_t begin, int64_t end) {
+  const reducing *work = argument;
+  const int64_t outers = ga_divide_up(end, work->strips * work->parts);
+  _Alignas(64) ga_bits64 window[WINDOW];
+  GA_RUNNER(runner, work->schedule, work->x.length);
+  reader own = {.work = work,
+                .runner = &runner,
+                .window = window,
+                .limit = outers * work->plan.inner * work->plan.length};
+  const uint32_t flags = reduce_each(&own, begin, end);
+  return flags | runner.flags;
+}
+
+// ---- The whole ----
 
 static uint32_t merge_parts(const void *argument, int64_t begin, int64_t end) {
   const reducing *work = argument;
@@ -246,57 +251,6 @@ static uint32_t merge_parts(const void *argument, int64_t begin, int64_t end) {
   return flags;
 }
 
-static void plan_blocks(reducing *work) {
-  const ga_reduction *plan = &work->plan;
-  work->strips = ga_divide_up(plan->inner, MAX_LANES);
-  work->strip_width = ga_divide_up(plan->inner, work->strips);
-  // Joining pays only if each lane then has several rows, to set against its merge.
-  const int64_t wanted = ga_divide_up(JOINED_LANES, plan->inner);
-  work->joined = 1;
-  while (work->joined < wanted && (int64_t)work->joined * 2 * UNROLL <= plan->length) {
-    work->joined *= 2;
-  }
-  const int64_t rows = ga_larger(BLOCK_ELEMENTS / work->strip_width, LEAST_BLOCK_ROWS);
-  work->part_length = ga_smaller(rows, plan->length);
-  work->parts = ga_divide_up(plan->length, work->part_length);
-}
-
-ga_status ga_cpu_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result) {
-  reducing work = {
-      .plan = *plan, .accumulator = ga_accumulator_of(plan->reducer), .x = x, .result = result};
-  plan_blocks(&work);
-  if (work.parts > 1) {
-    void *partials = NULL;
-    GA_TRY(
-        ga_job_scratch(job, (size_t)(result.length * work.parts) * sizeof(ga_partial), &partials));
-    work.partials = partials;
-  }
-  const int64_t block_cost = work.strip_width * (work.part_length + FINISHING_COST);
-  GA_TRY(ga_cpu_parallel(work.strips * work.parts * plan->outer, block_cost, reduce_blocks, &work,
-                         &job->flags));
-  if (work.parts == 1) {
-    return GA_OK;
-  }
-  return ga_cpu_merge_partials(job, plan, work.partials, work.parts, result);
-}
-
-ga_partial ga_cpu_reduce_run(const ga_reduction *plan, ga_view run, int64_t position) {
-  ga_partial partial = {0, 0, 0, 0};
-  reducing work = {.plan = *plan,
-                   .accumulator = ga_accumulator_of(plan->reducer),
-                   .x = run,
-                   .partials = &partial};
-  work.plan.inner = 1;
-  work.plan.length = run.length;
-  plan_blocks(&work);
-  work.part_length = run.length;
-  reduce_block(&work, 0, 0, 0);
-  if (work.accumulator == GA_COMPARES && partial.count >= 0) {
-    partial.count += position;
-  }
-  return partial;
-}
-
 ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partial *partials,
                                 int64_t parts, ga_view result) {
   const reducing work = {.plan = *plan,
@@ -305,4 +259,61 @@ ga_status ga_cpu_merge_partials(ga_job *job, const ga_reduction *plan, ga_partia
                          .parts = parts,
                          .partials = partials};
   return ga_cpu_parallel(result.length, parts * FINISHING_COST, merge_parts, &work, &job->flags);
+}
+
+static reducing plan_blocks(const ga_reduction *plan, ga_view x, ga_view result) {
+  reducing work = {
+      .plan = *plan, .accumulator = ga_accumulator_of(plan->reducer), .x = x, .result = result};
+  work.strips = ga_divide_up(plan->inner, GA_MOST_LANES);
+  work.strip_width = ga_divide_up(plan->inner, work.strips);
+  // Joining pays only if each lane then has several rows, to set against its merge.
+  const int64_t wanted = ga_divide_up(GA_JOINED_LANES, plan->inner);
+  work.joined = 1;
+  while (work.joined < wanted && (int64_t)work.joined * 2 * GA_ROWS_AT_ONCE <= plan->length) {
+    work.joined *= 2;
+  }
+  const int64_t rows = ga_larger(BLOCK_ELEMENTS / work.strip_width, LEAST_BLOCK_ROWS);
+  work.part_length = ga_smaller(rows, plan->length);
+  work.parts = ga_divide_up(plan->length, work.part_length);
+  return work;
+}
+
+static ga_status run_blocks(ga_job *job, reducing *work) {
+  if (work->parts > 1) {
+    GA_TRY(ga_job_scratch(job, (size_t)(work->result.length * work->parts) * sizeof(ga_partial),
+                          (void **)&work->partials));
+  }
+  const int64_t element_cost = work->schedule ? 1 + work->schedule->cost : 1;
+  const int64_t block_cost =
+      work->strip_width * (work->part_length * element_cost + FINISHING_COST);
+  GA_TRY(ga_cpu_parallel(work->strips * work->parts * work->plan.outer, block_cost,
+                         work->schedule ? reduce_computed : reduce_stored, work, &job->flags));
+  return work->parts == 1
+             ? GA_OK
+             : ga_cpu_merge_partials(job, &work->plan, work->partials, work->parts, work->result);
+}
+
+ga_status ga_cpu_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result) {
+  reducing work = plan_blocks(plan, x, result);
+  return run_blocks(job, &work);
+}
+
+ga_status ga_cpu_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
+                            ga_view result) {
+  const ga_view x = {NULL, ga_program_dtype(program), plan->inner * plan->length * plan->outer};
+  ga_schedule schedule;
+  ga_make_schedule(program, x.length, false, &schedule);
+  reducing work = plan_blocks(plan, x, result);
+  work.schedule = &schedule;
+  return run_blocks(job, &work);
+}
+
+ga_partial ga_cpu_reduce_run(const ga_reduction *plan, ga_view run, int64_t position) {
+  ga_reduction along = *plan;
+  along.inner = 1;
+  along.length = run.length;
+  const reducing work = plan_blocks(&along, run, (ga_view){0});
+  ga_partial partials[GA_JOINED_LANES];
+  take_block(&(reader){.work = &work}, &(block){0, 1, position, run.length}, partials);
+  return partials[0];
 }

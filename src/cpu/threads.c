@@ -57,6 +57,9 @@ ga_status ga_cpu_parallel(int64_t count, int64_t cost, ga_cpu_body body, const v
       GA_TRY(ga_host_check_interrupt());
     }
     const uint32_t raised = run_batch(begin, ga_smaller(begin + batch, count), cost, body, work);
+    if (raised & GA_INTERRUPTED) {
+      return GA_UNWINDING;
+    }
     if (flags) {
       *flags |= raised;
     }

@@ -31,7 +31,7 @@ static const void *doubles_of(const ga_operand *operand, int length, double *spa
   return space;
 }
 
-bool ga_cpu_apply_tiny(const ga_elementwise *plan, void *room, ga_array *result, uint32_t *flags) {
+bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint32_t *flags) {
   const ga_op_info *op = &ga_ops[plan->op];
   const ga_primitive_id primitive = ga_primitive_for(plan->op, GA_F64);
   const bool takes_doubles = op->typing == GA_TAKES_NUMBER || op->typing == GA_TAKES_FLOAT;
@@ -50,7 +50,7 @@ bool ga_cpu_apply_tiny(const ga_elementwise *plan, void *room, ga_array *result,
       return false;
     }
   }
-  if (!first || !ga_route_unwatched(first, op->family, &result->route)) {
+  if (!first || !ga_route_unwatched(first, ga_family_name(plan->op), &result->route)) {
     return false;
   }
   const ga_view view = {NULL, ga_primitives[primitive].result, length};

@@ -3,11 +3,11 @@
 #ifndef GA_CPU_TINY_H
 #define GA_CPU_TINY_H
 
-#include "ops/elementwise.h"
+#include "fusion/step.h"
 
 // Puts the result in `room`, as ga_array_embed() would. False, with nothing done, for any work that
 // ga_apply() must do.
-bool ga_cpu_apply_tiny(const ga_elementwise *plan, void *room, ga_array *result, uint32_t *flags);
+bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint32_t *flags);
 
 // The same for the element at `offset`, which ga_extract() would otherwise take.
 bool ga_cpu_take_tiny(const ga_operand *source, int64_t offset, void *room, ga_array *result);

@@ -5,6 +5,7 @@
 #include "core/backend.h"
 #include "cuda/kernels/geometry.h"
 #include "cuda/libraries.h"
+#include "program/source.h"
 
 typedef struct ga_module ga_module;
 
@@ -156,6 +157,11 @@ ga_status ga_cuda_run(ga_kernel_file file, const char *name, int64_t blocks, voi
 ga_status ga_cuda_run_sharing(ga_kernel_file file, const char *name, int64_t blocks,
                               unsigned shared_bytes, void **arguments);
 
+// The generated kernel of a program, and its first arguments. `reduction` may be null.
+ga_status ga_cuda_program_kernel(ga_device *device, const ga_program *program,
+                                 const ga_reduction *reduction, ga_kernel *kernel,
+                                 ga_arguments *arguments);
+
 // ---- Libraries ----
 
 ga_status ga_cuda_library_failure(ga_device *device, const char *library, int code,
@@ -172,7 +178,7 @@ ga_status ga_cuda_built_without(const char *library, const char *header);
 // ---- Parts of a reduction ----
 
 // How many teams of `team` threads should share each of `results` runs of `length` elements.
-int64_t ga_cuda_parts(ga_kernel kernel, int64_t results, int64_t length, int64_t team);
+int64_t ga_cuda_parts(const ga_device *device, int64_t results, int64_t length, int64_t team);
 
 // Finishes from partials that are stored results x parts.
 ga_status ga_cuda_merge_partials(ga_job *job, const ga_reduction *plan, void *partials,

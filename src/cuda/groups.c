@@ -24,13 +24,11 @@ ga_status ga_cuda_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, g
   void *to_search[] = {&codes.data, &order.data, &codes.length, &groups, &starts.data};
   GA_TRY(ga_cuda_run(file, "find_starts", ga_blocks_for(starts.length), to_search, NULL));
 
-  ga_kernel adder;
-  GA_TRY(ga_cuda_find(file, "add_groups", &adder));
-  int64_t parts = ga_cuda_parts(adder, result.length, plan->length / groups, GA_WARP);
+  int64_t parts = ga_cuda_parts(job->device, result.length, plan->length / groups, GA_WARP);
   void *partials = NULL;
   GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial), &partials));
   void *to_add[] = {(void *)plan, &x.data, &order.data, &starts.data, &parts, &partials};
   const int64_t blocks = ga_blocks_for(result.length * parts * GA_WARP);
-  GA_TRY(ga_cuda_launch(adder, blocks, to_add, NULL));
+  GA_TRY(ga_cuda_run(file, "add_groups", blocks, to_add, NULL));
   return ga_cuda_merge_partials(job, plan, partials, parts, result);
 }

@@ -48,7 +48,9 @@ static ga_status keep_last_subscripts(ga_job *job, ga_axis *axis) {
   return GA_OK;
 }
 
-ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x) {
+// `old` may be null.
+static ga_status scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x,
+                         void *old) {
   gpu_selection distinct;
   prepare(selection, &distinct);
   // With one value, it does not matter which write wins.
@@ -60,6 +62,20 @@ ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view va
   const ga_kernel_file file = index_file(job->device, selection, x.dtype);
   int64_t count = ga_selection_count(selection);
   ga_divisor value_count = ga_divisor_of(values.length);
-  void *arguments[] = {&distinct, &values.data, &value_count, &x.data, &count};
+  void *arguments[] = {&distinct, &values.data, &value_count, &x.data, &count, &old};
   return ga_cuda_run(file, "scatter", ga_blocks_for(count), arguments, NULL);
+}
+
+ga_status ga_cuda_scatter(ga_job *job, const ga_selection *selection, ga_view values, ga_view x) {
+  return scatter(job, selection, values, x, NULL);
+}
+
+// One launch does both, unless a thread might read an element that another has written.
+ga_status ga_cuda_exchange(ga_job *job, const ga_selection *selection, ga_view values, ga_view x,
+                           ga_view old) {
+  if (!ga_selection_may_repeat(selection)) {
+    return scatter(job, selection, values, x, old.data);
+  }
+  GA_TRY(ga_cuda_gather(job, selection, x, old));
+  return ga_cuda_scatter(job, selection, values, x);
 }

@@ -5,8 +5,8 @@
 // Elements for each thread, below which a part costs more to merge than to read.
 #define LEAST_SHARE 16
 
-// A shorter run than this would leave most of a warp idle.
-#define LEAST_WARP_RUN 64
+// A run this short is read sooner than a merge is launched.
+#define LONGEST_WHOLE_RUN 64
 
 // Bounds the merge, which has only one block for each result.
 #define MOST_PARTS 16384
@@ -15,10 +15,10 @@
 #define FEW_PARTS 32
 
 // Only these can warn, so only these make the host wait.
-static uint32_t *flags_of(ga_job *job, const ga_reduction *plan) {
+static bool can_warn(const ga_reduction *plan) {
   const bool overflows = plan->reducer == GA_SUM && plan->result_dtype == GA_I32;
   const bool empties = plan->skip_missing && (plan->reducer == GA_MIN || plan->reducer == GA_MAX);
-  return overflows || empties ? &job->flags : NULL;
+  return overflows || empties;
 }
 
 static ga_status find(const ga_job *job, const char *name, const ga_reduction *plan, ga_dtype dtype,
@@ -27,41 +27,56 @@ static ga_status find(const ga_job *job, const char *name, const ga_reduction *p
   return ga_cuda_find(file, name, kernel);
 }
 
-// Every kernel of the file takes these arguments.
-static ga_status launch(ga_job *job, ga_kernel kernel, int64_t blocks, const ga_reduction *plan,
-                        const void *x, void *partials, int64_t parts, void *results) {
-  bool wraps = job->device->backend->wraps_i32;
-  void *arguments[] = {
-      (void *)plan, &wraps, &x, &parts, &partials, &results, &ga_state_of(job->device)->flags};
-  return ga_cuda_launch(kernel, blocks, arguments, results ? flags_of(job, plan) : NULL);
-}
-
 ga_status ga_cuda_merge_partials(ga_job *job, const ga_reduction *plan, void *partials,
                                  int64_t parts, ga_view result) {
   const bool few = parts <= FEW_PARTS;
   ga_kernel kernel;
   GA_TRY(find(job, few ? "merge_by_threads" : "merge_by_blocks", plan, GA_F64, &kernel));
-  return launch(job, kernel, few ? ga_blocks_for(result.length) : result.length, plan, NULL,
-                partials, parts, result.data);
+  ga_reducing_task task = {*plan, parts, partials, result.data, job->device->backend->wraps_i32};
+  void *arguments[] = {&task, &ga_state_of(job->device)->flags};
+  return ga_cuda_launch(kernel, few ? ga_blocks_for(result.length) : result.length, arguments,
+                        can_warn(plan) ? &job->flags : NULL);
 }
 
-int64_t ga_cuda_parts(ga_kernel kernel, int64_t results, int64_t length, int64_t team) {
-  const int64_t worthwhile = ga_smaller(length / (team * LEAST_SHARE), MOST_PARTS);
-  return ga_larger(ga_smaller(kernel.resident * GA_BLOCK / (results * team), worthwhile), 1);
+int64_t ga_cuda_parts(const ga_device *device, int64_t results, int64_t length, int64_t team) {
+  const int64_t threads =
+      (int64_t)ga_state_of(device)->multiprocessors * GA_REDUCING_BLOCKS * GA_BLOCK;
+  const int64_t worthwhile =
+      length <= LONGEST_WHOLE_RUN ? 1 : ga_smaller(length / (team * LEAST_SHARE), MOST_PARTS);
+  return ga_larger(ga_smaller(threads / (results * team), worthwhile), 1);
+}
+
+// `arguments` has room after its first `count`, for the task and the flags.
+static ga_status reduce_with(ga_job *job, ga_kernel kernel, const void **arguments, int count,
+                             bool raises, const ga_reduction *plan, ga_view result) {
+  const int64_t team = ga_reduces_by_warps(plan) ? GA_WARP : 1;
+  const int64_t parts = ga_cuda_parts(job->device, result.length, plan->length, team);
+  ga_reducing_task task = {*plan, parts, NULL, result.data, job->device->backend->wraps_i32};
+  if (parts > 1) {
+    GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial),
+                          (void **)&task.partials));
+  }
+  arguments[count] = &task;
+  arguments[count + 1] = &ga_state_of(job->device)->flags;
+  const bool waits = raises || (parts == 1 && can_warn(plan));
+  GA_TRY(ga_cuda_launch(kernel, ga_blocks_for(result.length * parts * team), (void **)arguments,
+                        waits ? &job->flags : NULL));
+  return parts > 1 ? ga_cuda_merge_partials(job, plan, task.partials, parts, result) : GA_OK;
 }
 
 ga_status ga_cuda_reduce(ga_job *job, const ga_reduction *plan, ga_view x, ga_view result) {
-  const bool by_warps = plan->inner == 1 && plan->length >= LEAST_WARP_RUN;
   ga_kernel kernel;
-  GA_TRY(find(job, by_warps ? "reduce_by_warps" : "reduce_by_threads", plan, x.dtype, &kernel));
-  const int64_t team = by_warps ? GA_WARP : 1;
-  const int64_t parts = ga_cuda_parts(kernel, result.length, plan->length, team);
-  const int64_t blocks = ga_blocks_for(result.length * parts * team);
-  if (parts == 1) {
-    return launch(job, kernel, blocks, plan, x.data, NULL, parts, result.data);
-  }
-  void *partials = NULL;
-  GA_TRY(ga_job_scratch(job, (size_t)(result.length * parts) * sizeof(ga_partial), &partials));
-  GA_TRY(launch(job, kernel, blocks, plan, x.data, partials, parts, NULL));
-  return ga_cuda_merge_partials(job, plan, partials, parts, result);
+  GA_TRY(find(job, ga_reduces_by_warps(plan) ? "reduce_by_warps" : "reduce_by_threads", plan,
+              x.dtype, &kernel));
+  const void *arguments[3] = {&x.data};
+  return reduce_with(job, kernel, arguments, 1, false, plan, result);
+}
+
+ga_status ga_cuda_map_reduce(ga_job *job, const ga_program *program, const ga_reduction *plan,
+                             ga_view result) {
+  ga_arguments arguments;
+  ga_kernel kernel;
+  GA_TRY(ga_cuda_program_kernel(job->device, program, plan, &kernel, &arguments));
+  return reduce_with(job, kernel, arguments.values, arguments.count, ga_program_flags(program) != 0,
+                     plan, result);
 }

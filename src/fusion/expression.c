@@ -7,24 +7,21 @@ static ga_status stage(ga_job *job, const ga_operand *operand, ga_view *view) {
   return job ? ga_job_stage(job, operand, view) : GA_OK;
 }
 
-static ga_status add_input(ga_job *job, const ga_operand *operand, const ga_selection *layout,
+static ga_status add_input(ga_job *job, const ga_operand *operand, const ga_term *term,
                            ga_program *program, int *node) {
-  if (ga_is_host_scalar(operand)) {
-    const ga_c128 value =
-        operand->host ? ga_load_any(operand->host, operand->dtype) : ga_complex(0, 0);
-    *node = ga_program_complex_constant(program, value, operand->dtype);
-    return GA_OK;
-  }
   ga_c128 number;
-  if (job && ga_job_passes_number(job, operand, &number)) {
+  if (ga_is_host_scalar(operand)) {
+    *node = ga_program_complex_constant(program, ga_load_any(operand->host, operand->dtype),
+                                        operand->dtype);
+  } else if (job && ga_job_passes_number(job, operand, &number)) {
     *node = ga_program_complex_constant(program, number, operand->dtype);
-    // It is still an array, which widens f32.
-    program->nodes[*node].from_scalars = false;
-    return GA_OK;
+  } else {
+    ga_view view;
+    GA_TRY(stage(job, operand, &view));
+    view.data = job ? (char *)view.data + ga_bytes(view.dtype, term->offset) : NULL;
+    *node = ga_program_input(program, view, term->layout);
   }
-  ga_view view;
-  GA_TRY(stage(job, operand, &view));
-  *node = ga_program_input(program, view, layout);
+  program->nodes[*node].from_scalars = operand->from_scalars;
   return GA_OK;
 }
 
@@ -50,7 +47,7 @@ static int add_control(const ga_term *term, const int *inputs, int64_t length,
   node.operands[0] = inputs[0];
   node.operands[1] = inputs[1];
   node.count = term->count;
-  if (term->kind == GA_VARIABLE || term->kind == GA_ASSIGN) {
+  if (term->kind == GA_VARIABLE || term->kind == GA_STATE || term->kind == GA_ASSIGN) {
     node.dtype = program->nodes[inputs[0]].dtype;
     node.from_scalars = program->nodes[inputs[0]].from_scalars;
   }
@@ -65,7 +62,7 @@ static ga_status add_term(ga_job *job, const ga_expression *expression, int t, i
                           ga_program *program) {
   const ga_term *term = &expression->terms[t];
   if (term->kind == GA_INPUT) {
-    return add_input(job, &expression->operands[term->operand], term->layout, program, &nodes[t]);
+    return add_input(job, &expression->operands[term->operand], term, program, &nodes[t]);
   }
   int inputs[GA_MAX_ARITY];
   for (int i = 0; i < GA_MAX_ARITY; i++) {
@@ -111,7 +108,7 @@ ga_status ga_check_demands(uint32_t flags) {
   return GA_OK;
 }
 
-static ga_status evaluate_task(ga_job *job, void *argument) {
+ga_status ga_evaluate(ga_job *job, void *argument) {
   const ga_expression *expression = argument;
   ga_program program;
   GA_TRY(ga_build_program(job, expression, &program));
@@ -121,9 +118,4 @@ static ga_status evaluate_task(ga_job *job, void *argument) {
     GA_TRY(job->device->backend->map(job, &program, result));
   }
   return ga_check_demands(job->flags);
-}
-
-ga_status ga_evaluate(const ga_expression *expression, ga_array *result, uint32_t *flags) {
-  const ga_work work = {expression->name, expression->family, evaluate_task, (void *)expression};
-  return ga_perform(work, expression->operands, expression->operand_count, result, flags);
 }

@@ -14,13 +14,12 @@ typedef struct {
   int guard;                  // an earlier term, or GA_NO_NODE
   int operand;                // of an input or a lookup
   const ga_selection *layout; // null for an input that is read in order
+  int64_t offset;             // of an input: the element at which its layout starts
   int64_t count;              // the trips of a loop
 } ga_term;
 
 // The last term is the result.
 typedef struct {
-  const char *name;
-  const char *family;
   const ga_term *terms;
   int term_count;
   ga_operand *operands;
@@ -37,6 +36,7 @@ ga_status ga_build_program(ga_job *job, const ga_expression *expression, ga_prog
 // Fails if a program's own checks did.
 ga_status ga_check_demands(uint32_t flags);
 
-ga_status ga_evaluate(const ga_expression *expression, ga_array *result, uint32_t *flags);
+// A task, whose plan is an expression and whose result is its elements.
+ga_status ga_evaluate(ga_job *job, void *expression);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/selection.h"
 #include "core/backend.h"
+#include "fusion/pending.h"
 
 typedef struct {
   ga_operand source;
@@ -20,6 +21,17 @@ static ga_status rearrange_task(ga_job *job, void *argument) {
 
 ga_status ga_rearrange(const char *name, ga_operand source, const ga_selection *order,
                        int64_t length, ga_array *result) {
+  if (ga_worth_viewing(&source, order, length)) {
+    const ga_recipe view = {.name = name,
+                            .family = "gather",
+                            .kind = GA_INPUT,
+                            .length = length,
+                            .operand_count = 1,
+                            .operands = {source},
+                            .layouts = {order}};
+    uint32_t flags = 0;
+    return ga_make(&view, result, &flags, NULL);
+  }
   moving plan = {source, order, length};
   return ga_perform((ga_work){name, "gather", rearrange_task, &plan}, &plan.source, 1, result,
                     NULL);

@@ -3,48 +3,6 @@
 #include "base/selection.h"
 #include "core/backend.h"
 
-// ---- Operators and Math ----
-
-typedef struct {
-  ga_expression expression;
-  ga_term terms[GA_MAX_ARITY + 1];
-  ga_selection recycled[GA_MAX_ARITY];
-} one_step;
-
-static void express(ga_elementwise *plan, one_step *step) {
-  const ga_op_info *op = &ga_ops[plan->op];
-  ga_term *rule = &step->terms[op->arity];
-  *rule = (ga_term){.kind = GA_APPLY, .op = plan->op, .guard = GA_NO_NODE};
-  for (int i = 0; i < GA_MAX_ARITY; i++) {
-    rule->inputs[i] = i < op->arity ? i : GA_NO_NODE;
-  }
-  for (int i = 0; i < op->arity; i++) {
-    step->terms[i] = (ga_term){.kind = GA_INPUT, .operand = i, .layout = plan->layouts[i]};
-    if (!plan->layouts[i] && plan->operands[i].length < plan->length) {
-      ga_selection_recycle(&step->recycled[i], plan->operands[i].length);
-      step->terms[i].layout = &step->recycled[i];
-    }
-  }
-  step->expression = (ga_expression){op->name,       op->family, step->terms, op->arity + 1,
-                                     plan->operands, op->arity,  plan->length};
-}
-
-ga_status ga_apply(ga_elementwise *plan, ga_array *result, uint32_t *flags) {
-  one_step step;
-  express(plan, &step);
-  return ga_evaluate(&step.expression, result, flags);
-}
-
-ga_status ga_outline(ga_elementwise *plan, ga_array *result) {
-  one_step step;
-  express(plan, &step);
-  ga_program program;
-  GA_TRY(ga_build_program(NULL, &step.expression, &program));
-  result->dtype = ga_program_dtype(&program);
-  result->length = plan->length;
-  return GA_OK;
-}
-
 // ---- Conversion ----
 
 typedef struct {
@@ -73,6 +31,18 @@ static ga_status convert_task(ga_job *job, void *argument) {
 }
 
 ga_status ga_convert(const ga_conversion *plan, ga_array *result, uint32_t *flags) {
+  const bool only_casts = plan->source.array && !plan->layout && !plan->device && !plan->beside &&
+                          plan->length == plan->source.length && plan->dtype != plan->source.dtype;
+  if (only_casts) {
+    const ga_recipe cast = {.name = plan->name,
+                            .family = plan->family,
+                            .kind = GA_APPLY,
+                            .op = ga_cast_op(plan->dtype),
+                            .length = plan->length,
+                            .operand_count = 1,
+                            .operands = {plan->source}};
+    return ga_make(&cast, result, flags, NULL);
+  }
   converting work = {.plan = plan, .operands = {plan->source}};
   if (plan->beside) {
     work.operands[1] = ga_array_operand(plan->beside);

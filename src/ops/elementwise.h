@@ -1,22 +1,9 @@
-// Operations that make each element from the like elements of their inputs, or from nothing.
+// Copying, making and reading whole arrays.
 #ifndef GA_OPS_ELEMENTWISE_H
 #define GA_OPS_ELEMENTWISE_H
 
-#include "fusion/expression.h"
+#include "fusion/pending.h"
 #include "shared/philox.h"
-
-typedef struct {
-  ga_op op;
-  ga_operand operands[GA_MAX_ARITY];
-  const ga_selection
-      *layouts[GA_MAX_ARITY]; // null for an operand that is read in order or recycled
-  int64_t length;
-} ga_elementwise;
-
-ga_status ga_apply(ga_elementwise *plan, ga_array *result, uint32_t *flags);
-
-// Gives `result` only the dtype and length that ga_apply() would. No operand is read.
-ga_status ga_outline(ga_elementwise *plan, ga_array *result);
 
 // A copy of `source` in another dtype, length or layout, or on another device.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "ops/index.h"
 
 #include "core/backend.h"
+#include "fusion/pending.h"
 
 static ga_status extract_task(ga_job *job, void *argument) {
   const ga_indexing *request = argument;
@@ -95,12 +96,92 @@ static ga_status run_indexing(ga_indexing *request, ga_purpose purpose,
   return ga_run(&operation, result);
 }
 
+// Ranges need no device to say what they select. The count is 0 for any other subscripts.
+static ga_status select_ranges(const ga_subscripts *subscripts, ga_selected *selected) {
+  selected->count = 0;
+  for (int a = 0; a < subscripts->count; a++) {
+    if (subscripts->axes[a].kind != GA_RANGE) {
+      return GA_OK;
+    }
+  }
+  return ga_select(NULL, subscripts, selected);
+}
+
 ga_status ga_extract(ga_indexing *request, ga_purpose purpose, ga_array *result) {
-  return run_indexing(request, purpose, extract_task, result);
+  ga_selected selected;
+  GA_TRY(select_ranges(&request->subscripts, &selected));
+  if (purpose != GA_COMPUTES ||
+      !ga_worth_viewing(&request->operands[0], &selected.selection, selected.count)) {
+    return run_indexing(request, purpose, extract_task, result);
+  }
+  const ga_recipe view = {.name = request->name,
+                          .family = "slice",
+                          .kind = GA_INPUT,
+                          .length = selected.count,
+                          .operand_count = 1,
+                          .operands = {request->operands[0]},
+                          .layouts = {&selected.selection}};
+  uint32_t flags = 0;
+  return ga_make(&view, result, &flags, NULL);
+}
+
+// ---- Assigning values that are pending ----
+
+// How ga_absorb() knows this use from the reductions.
+#define ASSIGNING (-1)
+
+typedef struct {
+  ga_graph graph;
+  ga_selected selected;
+} computing_into;
+
+static ga_status compute_into_task(ga_job *job, void *argument) {
+  const computing_into *work = argument;
+  const ga_expression *values = &work->graph.expression;
+  const ga_operand *x = &values->operands[values->operand_count];
+  job->route.family = ga_is_cpu(job->device) ? "slice_assign" : "scatter";
+  ga_view result;
+  GA_TRY(ga_job_result(job, x->dtype, x->length, &result));
+  if (values->length < x->length) {
+    GA_TRY(ga_job_transfer(job, x, result));
+  }
+  ga_selection target = work->selected.selection;
+  const ga_view first = {(char *)result.data + ga_bytes(result.dtype, target.start), result.dtype,
+                         values->length};
+  target.start = 0;
+  ga_program program;
+  GA_TRY(ga_build_program(job, values, &program));
+  program.target = &target;
+  return job->device->backend->map(job, &program, first);
+}
+
+// A smaller part is written in place, which a pass that may be interrupted could leave half done.
+static bool can_compute_into(const ga_operand *x, const ga_operand *values, int64_t count) {
+  const ga_step *step = ga_step_of(values);
+  ga_reason reason = GA_NO_REASON;
+  return step && x->array && x->array->version && values->length == count &&
+         count > x->length / 4 && values->dtype == x->dtype &&
+         step->pending.device == ga_array_device(x->array, &reason);
 }
 
 ga_status ga_assign(ga_indexing *request, ga_array *result) {
-  return run_indexing(request, GA_COMPUTES, assign_task, result);
+  ga_operand *x = &request->operands[0];
+  ga_operand *values = &request->operands[1];
+  computing_into work;
+  work.graph.root = NULL;
+  uint32_t flags = 0;
+  if (ga_step_of(values)) {
+    GA_TRY(select_ranges(&request->subscripts, &work.selected));
+    GA_TRY(x->array ? ga_settle(x->array, &flags) : GA_OK);
+    if (can_compute_into(x, values, work.selected.count)) {
+      GA_TRY(ga_absorb(values, ASSIGNING, &work.graph, &flags));
+    }
+  }
+  if (!work.graph.root) {
+    return run_indexing(request, GA_COMPUTES, assign_task, result);
+  }
+  ga_operation operation = {.name = request->name, .task = compute_into_task, .plan = &work};
+  return ga_run_absorbing(&operation, &work.graph, x, result);
 }
 
 // ---- which() ----

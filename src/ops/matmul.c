@@ -3,6 +3,7 @@
 #include "core/backend.h"
 #include "core/host.h"
 #include "core/probe.h"
+#include "fusion/pending.h"
 
 ga_dtype ga_product_dtype(ga_dtype a, ga_dtype b) {
   const bool widens = a == GA_I32 && b == GA_I32 && ga_user.double_products;
@@ -75,30 +76,28 @@ ga_status ga_matmul(ga_multiplying *request, ga_array *result, uint32_t *flags) 
                                   "dot product of longer vectors use sum(x * y)");
   }
   GA_TRY(ga_check_length((double)product->rows * (double)product->columns));
-  const ga_work work = {request->family, request->family, matmul_task, request};
-  return ga_perform(work, request->operands, request->into ? 3 : 2, result, flags);
-}
-
-typedef struct {
-  ga_operand source;
-  int64_t rows;
-} transposing;
-
-static ga_status transpose_task(ga_job *job, void *argument) {
-  const transposing *plan = argument;
-  const ga_operand *source = &plan->source;
-  ga_view result;
-  if (source->length == 0 || plan->rows == 1 || plan->rows == source->length) {
-    return ga_job_copy_result(job, source, source->dtype, &result);
+  // The caller's own plan still describes the result.
+  ga_multiplying taken = *request;
+  ga_step *transposes[2] = {NULL, NULL};
+  taken.product.transpose_a ^= ga_take_transposed(
+      &taken.operands[0], product->transpose_a ? product->rows : product->depth, &transposes[0]);
+  taken.product.transpose_b ^= ga_take_transposed(
+      &taken.operands[1], product->transpose_b ? product->depth : product->columns, &transposes[1]);
+  ga_operation operation = {.name = taken.family,
+                            .family = taken.family,
+                            .operands = taken.operands,
+                            .operand_count = taken.into ? 3 : 2,
+                            .task = matmul_task,
+                            .plan = &taken};
+  const ga_status status = ga_run(&operation, result);
+  for (int i = 0; i < 2; i++) {
+    if (transposes[i]) {
+      if (status == GA_OK) {
+        ga_event_absorb(transposes[i]->row, operation.pass, operation.route);
+      }
+      ga_step_release(transposes[i]);
+    }
   }
-  ga_view x;
-  GA_TRY(ga_job_stage(job, source, &x));
-  GA_TRY(ga_job_result(job, x.dtype, x.length, &result));
-  return job->device->backend->transpose(job, plan->rows, x, result);
-}
-
-ga_status ga_transpose(ga_operand source, int64_t rows, ga_array *result) {
-  transposing plan = {source, rows};
-  const ga_work work = {"t", "transpose", transpose_task, &plan};
-  return ga_perform(work, &plan.source, 1, result, NULL);
+  *flags = operation.flags;
+  return status;
 }

@@ -1,4 +1,4 @@
-// Matrix products and transposes.
+// Matrix products.
 #ifndef GA_OPS_MATMUL_H
 #define GA_OPS_MATMUL_H
 
@@ -14,7 +14,5 @@ typedef struct {
 
 ga_dtype ga_product_dtype(ga_dtype a, ga_dtype b);
 ga_status ga_matmul(ga_multiplying *request, ga_array *result, uint32_t *flags);
-
-ga_status ga_transpose(ga_operand source, int64_t rows, ga_array *result);
 
 #endif

@@ -68,8 +68,7 @@ static int add_deviations(formula *all, const centred *x) {
 
 static ga_status sum_products(const centred *x, const centred *y, double *sum) {
   formula all;
-  all.expression =
-      (ga_expression){"sum", "reduce", all.terms, 0, all.operands, 0, x->values.length};
+  all.expression = (ga_expression){all.terms, 0, all.operands, 0, x->values.length};
   const int first = add_deviations(&all, x);
   add_step(&all, GA_OP_multiply, first, y == x ? first : add_deviations(&all, y));
   const ga_reducing request = {.reducer = GA_SUM,

@@ -4,6 +4,7 @@
 
 #include "core/backend.h"
 #include "core/probe.h"
+#include "fusion/pending.h"
 
 // In the order of ga_reducer.
 static const char *const names[] = {"sum",    "mean",   "prod", "min", "max",
@@ -71,6 +72,16 @@ static bool fold_axes(const ga_reducing *request, ga_reduction *plan) {
     plan->outer = 1;
   }
   return adjacent;
+}
+
+static bool plan_reduction(const ga_reducing *request, ga_reduction *plan) {
+  *plan = (ga_reduction){.inner = 1,
+                         .length = 1,
+                         .outer = 1,
+                         .reducer = request->reducer,
+                         .result_dtype = GA_F64,
+                         .skip_missing = request->skip_missing};
+  return fold_axes(request, plan);
 }
 
 static ga_status move_removed_axes_last(ga_job *job, const ga_reducing *request, ga_view *x) {
@@ -153,13 +164,8 @@ static ga_status reduce_task(ga_job *job, void *argument) {
   const bool gives_position = request->reducer == GA_ARGMIN || request->reducer == GA_ARGMAX;
   GA_TRY(
       ga_require_class(job, gives_position ? GA_ARG_CLASS : GA_VALUE_CLASS, request->source.dtype));
-  ga_reduction plan = {.inner = 1,
-                       .length = 1,
-                       .outer = 1,
-                       .reducer = request->reducer,
-                       .result_dtype = GA_F64,
-                       .skip_missing = request->skip_missing};
-  const bool adjacent = fold_axes(request, &plan);
+  ga_reduction plan;
+  const bool adjacent = plan_reduction(request, &plan);
   if (request->answer) {
     ga_buffer *buffer = NULL;
     const ga_dtype dtype = ga_promote(request->source.dtype, GA_F64);
@@ -176,6 +182,44 @@ static ga_status reduce_task(ga_job *job, void *argument) {
   return reduce_into(job, request, &plan, adjacent, result);
 }
 
+// A pending operand is computed along the way, if its elements are taken as they are stored.
+static ga_status run_reduction(ga_reducing *request, ga_array *result, uint32_t *flags) {
+  ga_operation operation = {.name = names[request->reducer],
+                            .family = "reduce",
+                            .operands = &request->source,
+                            .operand_count = 1,
+                            .task = reduce_task,
+                            .plan = request};
+  ga_graph graph = {0};
+  ga_reduction plan;
+  const ga_step *step = ga_step_of(&request->source);
+  const bool in_kernel = step && step->recipe.in_kernel;
+  operation.family = in_kernel ? "kernel" : "reduce";
+  *flags = 0;
+  if (step && plan_reduction(request, &plan) && request->source.length > 0 &&
+      !ga_is_complex(request->source.dtype)) {
+    const int use = 1 + 2 * (int)ga_accumulator_of(plan.reducer) + (plan.inner == 1);
+    GA_TRY(ga_absorb(&request->source, use, &graph, flags));
+  } else if (step) {
+    GA_TRY(ga_settle(request->source.array, flags));
+  }
+  ga_status status =
+      graph.root && in_kernel && ga_pass_viewer ? ga_pass_viewer(&graph.expression, &plan) : GA_OK;
+  if (status != GA_OK) {
+    ga_graph_close(&graph);
+  } else if (graph.root) {
+    request->fused = &graph.expression;
+    status = ga_run_absorbing(&operation, &graph, NULL, result);
+    request->fused = NULL;
+  } else {
+    operation.operands = request->fused ? request->fused->operands : operation.operands;
+    operation.operand_count = request->fused ? request->fused->operand_count : 1;
+    status = ga_run(&operation, result);
+  }
+  *flags |= operation.flags;
+  return status;
+}
+
 ga_status ga_reduce(ga_reducing *request, ga_array *result, uint32_t *flags) {
   if (ga_is_complex(request->source.dtype) && request->reducer != GA_SUM &&
       request->reducer != GA_MEAN) {
@@ -190,9 +234,5 @@ ga_status ga_reduce(ga_reducing *request, ga_array *result, uint32_t *flags) {
     nonempty_length *= (double)ga_larger(request->shape.extents[a], 1);
   }
   GA_TRY(ga_check_length(nonempty_length));
-  const ga_expression *fused = request->fused;
-  const ga_work work = {names[request->reducer], fused ? fused->family : "reduce", reduce_task,
-                        request};
-  return ga_perform(work, fused ? fused->operands : &request->source,
-                    fused ? fused->operand_count : 1, result, flags);
+  return run_reduction(request, result, flags);
 }

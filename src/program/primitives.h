@@ -1,242 +1,190 @@
-// The tables behind the elementwise engine. A new function needs a rule in src/shared, a row in
-// each table, and nothing in either backend.
+// The table of primitives, which C, CUDA and R all read. A new one needs a row here and a rule in a
+// header of src/shared, and nothing in either backend.
+//
+// X(op, name in R, operands, family, what its operands are promoted to, derivative, rules...)
+//
+// The family gives the route's label and R's rule for the result's attributes.
+//
+// The derivative is R code for each operand, with semicolons between: its part of the gradient `g`,
+// given the operands `x`, `y` and `z` and the value `v`.
+//
+// Each rule stands for a function ga_<op>_<operand dtype>. Its flag is raised where the result is
+// missing and no operand is, and its cost is in additions on the CPU. An op with no rule for f32 or
+// c64 works in double precision and rounds. One with none for c128 leaves complex numbers to base
+// R.
 #ifndef GA_PROGRAM_PRIMITIVES_H
 #define GA_PROGRAM_PRIMITIVES_H
 
 // clang-format off
 
-#define GA_DISTRIBUTION_OPS(X, op)                                                                 \
-  X(op, #op, 3, "math", GA_TAKES_FLOAT)                                                            \
-  X(op##_upper, #op "_upper", 3, "math", GA_TAKES_FLOAT)                                           \
-  X(op##_log, #op "_log", 3, "math", GA_TAKES_FLOAT)                                               \
-  X(op##_upper_log, #op "_upper_log", 3, "math", GA_TAKES_FLOAT)
+#define GA_TABLE(X)                                                                                \
+  X(add, "+", 2, GA_ARITH, GA_TAKES_NUMBER, "g; g", GA_FLOATS(NONE, 1), GA_SAME(i32, OVERFLOW, 1), \
+    GA_SAME(c128, NONE, 1))                                                                        \
+  X(subtract, "-", 2, GA_ARITH, GA_TAKES_NUMBER, "g; -g", GA_FLOATS(NONE, 1),                      \
+    GA_SAME(i32, OVERFLOW, 1), GA_SAME(c128, NONE, 1))                                             \
+  X(multiply, "*", 2, GA_ARITH, GA_TAKES_NUMBER, "g * y; g * x", GA_FLOATS(NONE, 1),               \
+    GA_SAME(i32, OVERFLOW, 1), GA_SAME(c128, NONE, 4))                                             \
+  X(modulo, "%%", 2, GA_ARITH, GA_TAKES_NUMBER, "g; -g * (x %/% y)", GA_SAME(f64, NONE, 16),       \
+    GA_SAME(i32, NONE, 2))                                                                         \
+  X(floor_divide, "%/%", 2, GA_ARITH, GA_TAKES_NUMBER, "0; 0", GA_SAME(f64, NONE, 16),             \
+    GA_SAME(i32, NONE, 2))                                                                         \
+  X(divide, "/", 2, GA_ARITH, GA_TAKES_FLOAT, "g / y; -g * v / y", GA_FLOATS(NONE, 1),             \
+    GA_SAME(c128, NONE, 16))                                                                       \
+  X(power, "^", 2, GA_ARITH, GA_TAKES_FLOAT, "g * y * x^(y - 1); g * v * log(x)",                  \
+    GA_SAME(f64, NONE, 64), GA_SAME(c128, NONE, 64))                                               \
+  X(negate, "-", 1, GA_ARITH, GA_TAKES_NUMBER, "-g", GA_FLOATS(NONE, 1), GA_SAME(i32, NONE, 1),    \
+    GA_SAME(c128, NONE, 1))                                                                        \
+  X(equal, "==", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS,                       \
+    GA_GIVES(c128, lgl, NONE, 2))                                                                  \
+  X(not_equal, "!=", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS,                   \
+    GA_GIVES(c128, lgl, NONE, 2))                                                                  \
+  X(less, "<", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS)                         \
+  X(less_equal, "<=", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS)                  \
+  X(greater, ">", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS)                      \
+  X(greater_equal, ">=", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS)               \
+  X(is_missing, "is.na", 1, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS,               \
+    GA_GIVES(c128, lgl, NONE, 1))                                                                  \
+  X(is_nan, "is.nan", 1, GA_COMPARE, GA_TAKES_FLOAT, GA_NO_DERIVATIVE,                             \
+    GA_GIVES(f64, lgl, NONE, 1), GA_GIVES(c128, lgl, NONE, 1))                                     \
+  X(is_finite, "is.finite", 1, GA_COMPARE, GA_TAKES_FLOAT, GA_NO_DERIVATIVE,                       \
+    GA_GIVES(f64, lgl, NONE, 1), GA_GIVES(c128, lgl, NONE, 1))                                     \
+  X(is_infinite, "is.infinite", 1, GA_COMPARE, GA_TAKES_FLOAT, GA_NO_DERIVATIVE,                   \
+    GA_GIVES(f64, lgl, NONE, 1), GA_GIVES(c128, lgl, NONE, 1))                                     \
+  X(and, "&", 2, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))              \
+  X(or, "|", 2, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))               \
+  X(not, "!", 1, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))              \
+  X(abs, "abs", 1, GA_MATH, GA_TAKES_NUMBER, "g * sign(x)", GA_FLOATS(NONE, 1),                    \
+    GA_SAME(i32, NONE, 1), GA_GIVES(c128, f64, NONE, 6))                                           \
+  X(sign, "sign", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_SAME(f64, NONE, 1))                          \
+  X(sqrt, "sqrt", 1, GA_MATH, GA_TAKES_FLOAT, "g / (2 * v)", GA_FLOATS(NAN, 2),                    \
+    GA_SAME(c128, NONE, 16))                                                                       \
+  X(floor, "floor", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
+  X(ceiling, "ceiling", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                       \
+  X(trunc, "trunc", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
+  X(round, "round", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
+  X(exp, "exp", 1, GA_MATH, GA_TAKES_FLOAT, "g * v", GA_FLOATS(NONE, 4), GA_SAME(c128, NAN, 64))   \
+  X(expm1, "expm1", 1, GA_MATH, GA_TAKES_FLOAT, "g * (v + 1)", GA_FLOATS(NONE, 32))                \
+  X(log, "log", 1, GA_MATH, GA_TAKES_FLOAT, "g / x", GA_FLOATS(NAN, 4), GA_SAME(c128, NONE, 64))   \
+  X(log1p, "log1p", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 + x)", GA_FLOATS(NAN, 6))                  \
+  X(log2, "log2", 1, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(2))", GA_FLOATS(NAN, 32))              \
+  X(log10, "log10", 1, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(10))", GA_FLOATS(NAN, 32))           \
+  X(cos, "cos", 1, GA_MATH, GA_TAKES_FLOAT, "-g * sin(x)", GA_FLOATS(NAN, 32))                     \
+  X(sin, "sin", 1, GA_MATH, GA_TAKES_FLOAT, "g * cos(x)", GA_FLOATS(NAN, 32))                      \
+  X(tan, "tan", 1, GA_MATH, GA_TAKES_FLOAT, "g * (1 + v * v)", GA_FLOATS(NAN, 32))                 \
+  X(cospi, "cospi", 1, GA_MATH, GA_TAKES_FLOAT, "-g * pi * sinpi(x)", GA_SAME(f64, NAN, 64))       \
+  X(sinpi, "sinpi", 1, GA_MATH, GA_TAKES_FLOAT, "g * pi * cospi(x)", GA_SAME(f64, NAN, 64))        \
+  X(tanpi, "tanpi", 1, GA_MATH, GA_TAKES_FLOAT, "g * pi * (1 + v * v)", GA_SAME(f64, NAN, 64))     \
+  X(acos, "acos", 1, GA_MATH, GA_TAKES_FLOAT, "-g / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))          \
+  X(asin, "asin", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))           \
+  X(atan, "atan", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 + x * x)", GA_FLOATS(NONE, 32))              \
+  X(cosh, "cosh", 1, GA_MATH, GA_TAKES_FLOAT, "g * sinh(x)", GA_FLOATS(NONE, 32))                  \
+  X(sinh, "sinh", 1, GA_MATH, GA_TAKES_FLOAT, "g * cosh(x)", GA_FLOATS(NONE, 32))                  \
+  X(tanh, "tanh", 1, GA_MATH, GA_TAKES_FLOAT, "g * (1 - v * v)", GA_FLOATS(NONE, 6))               \
+  X(acosh, "acosh", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(x * x - 1)", GA_FLOATS(NAN, 32))         \
+  X(asinh, "asinh", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(x * x + 1)", GA_FLOATS(NONE, 32))        \
+  X(atanh, "atanh", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 - x * x)", GA_FLOATS(NAN, 32))             \
+  X(gamma, "gamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * v * digamma(x)", GA_SAME(f64, NAN, 64))       \
+  X(lgamma, "lgamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * digamma(x)", GA_SAME(f64, NONE, 64))        \
+  X(digamma, "digamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * trigamma(x)", GA_SAME(f64, NAN, 64))      \
+  X(trigamma, "trigamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * psigamma(x, 2)", GA_SAME(f64, NAN, 64)) \
+  X(round_digits, "round", 2, GA_MATH, GA_TAKES_FLOAT, "0; 0", GA_SAME(f64, NONE, 64))             \
+  X(signif, "signif", 2, GA_MATH, GA_TAKES_FLOAT, "0; 0", GA_SAME(f64, NONE, 64))                  \
+  X(log_base, "log", 2, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(y)); -g * v / (y * log(y))",        \
+    GA_SAME(f64, NAN, 64))                                                                         \
+  X(select, "ifelse", 3, GA_LOGIC, GA_TAKES_TEST, "0; ifelse(x, g, 0); ifelse(x, 0, g)",           \
+    GA_FLOATS(NONE, 1), GA_SAME(i32, NONE, 1), GA_SAME(lgl, NONE, 1))                              \
+  X(pmin, "pmin", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),               \
+    GA_SAME(i32, NONE, 1))                                                                         \
+  X(pmax, "pmax", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),               \
+    GA_SAME(i32, NONE, 1))                                                                         \
+  X(pmin_known, "pmin_known", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),   \
+    GA_SAME(i32, NONE, 1))                                                                         \
+  X(pmax_known, "pmax_known", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),   \
+    GA_SAME(i32, NONE, 1))                                                                         \
+  GA_PROBABILITIES(X, plogis, "dlogis", 6)                                                         \
+  GA_QUANTILES(X, qlogis, "dlogis", 6)                                                             \
+  GA_PROBABILITIES(X, pnorm, "dnorm", 32)                                                          \
+  GA_QUANTILES(X, qnorm, "dnorm", 16)                                                              \
+  X(dnorm, "dnorm", 3, GA_MATH, GA_TAKES_FLOAT, GA_NORMAL_SCORES("g * v"), GA_SAME(f64, NAN, 6))   \
+  X(dnorm_log, "dnorm_log", 3, GA_MATH, GA_TAKES_FLOAT, GA_NORMAL_SCORES("g"),                     \
+    GA_SAME(f64, NAN, 6))                                                                          \
+  X(demand, "demand", 1, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE,                             \
+    GA_SAME(lgl, NA_CONDITION, 1))                                                                 \
+  X(check_subscript, "check_subscript", 1, GA_LOGIC, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,            \
+    GA_SAME(f64, LOW_SUBSCRIPT, 1), GA_SAME(i32, LOW_SUBSCRIPT, 1))                                \
+  X(to_lgl, "to_lgl", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS,                     \
+    GA_GIVES(c128, lgl, NONE, 1))                                                                  \
+  X(to_i32, "to_i32", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,                               \
+    GA_GIVES(f64, i32, COERCION, 1), GA_GIVES(f32, i32, COERCION, 1))                              \
+  X(to_f32, "to_f32", 1, GA_CAST, GA_TAKES_NUMBER, "g", GA_GIVES(f64, f32, NONE, 1),               \
+    GA_GIVES(i32, f32, NONE, 1))                                                                   \
+  X(to_f64, "to_f64", 1, GA_CAST, GA_TAKES_NUMBER, "g", GA_GIVES(f32, f64, NONE, 1),               \
+    GA_GIVES(i32, f64, NONE, 1), GA_GIVES(c128, f64, NONE, 1))                                     \
+  X(to_c64, "to_c64", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_GIVES(c128, c64, NONE, 1)) \
+  X(to_c128, "to_c128", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,                             \
+    GA_GIVES(c64, c128, NONE, 1), GA_GIVES(f64, c128, NONE, 1))                                    \
+  X(check_real, "check_real", 1, GA_CAST, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE,                      \
+    GA_GIVES(c128, f64, IMAGINARY, 1))                                                             \
+  X(spread_missing, "spread_missing", 1, GA_MATH, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE,              \
+    GA_SAME(c128, NONE, 1))                                                                        \
+  X(real, "Re", 1, GA_MATH, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE, GA_GIVES(c128, f64, NONE, 1))      \
+  X(imaginary, "Im", 1, GA_MATH, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE, GA_GIVES(c128, f64, NONE, 1)) \
+  X(argument, "Arg", 1, GA_MATH, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE,                               \
+    GA_GIVES(c128, f64, NONE, 32))                                                                 \
+  X(conjugate, "Conj", 1, GA_MATH, GA_TAKES_COMPLEX, GA_NO_DERIVATIVE, GA_SAME(c128, NONE, 1))
 
-// X(op, name in R, operands, route family, what its operands are promoted to)
-#define GA_OPS(X)                                                                                  \
-  X(add, "+", 2, "arith", GA_TAKES_NUMBER)                                                         \
-  X(subtract, "-", 2, "arith", GA_TAKES_NUMBER)                                                    \
-  X(multiply, "*", 2, "arith", GA_TAKES_NUMBER)                                                    \
-  X(modulo, "%%", 2, "arith", GA_TAKES_NUMBER)                                                     \
-  X(floor_divide, "%/%", 2, "arith", GA_TAKES_NUMBER)                                              \
-  X(divide, "/", 2, "arith", GA_TAKES_FLOAT)                                                       \
-  X(power, "^", 2, "arith", GA_TAKES_FLOAT)                                                        \
-  X(negate, "-", 1, "arith", GA_TAKES_NUMBER)                                                      \
-  X(equal, "==", 2, "compare", GA_TAKES_NUMBER)                                                    \
-  X(not_equal, "!=", 2, "compare", GA_TAKES_NUMBER)                                                \
-  X(less, "<", 2, "compare", GA_TAKES_NUMBER)                                                      \
-  X(less_equal, "<=", 2, "compare", GA_TAKES_NUMBER)                                               \
-  X(greater, ">", 2, "compare", GA_TAKES_NUMBER)                                                   \
-  X(greater_equal, ">=", 2, "compare", GA_TAKES_NUMBER)                                            \
-  X(is_missing, "is.na", 1, "compare", GA_TAKES_NUMBER)                                            \
-  X(is_nan, "is.nan", 1, "compare", GA_TAKES_FLOAT)                                                \
-  X(is_finite, "is.finite", 1, "compare", GA_TAKES_FLOAT)                                          \
-  X(is_infinite, "is.infinite", 1, "compare", GA_TAKES_FLOAT)                                      \
-  X(and, "&", 2, "logic", GA_TAKES_LOGICAL)                                                        \
-  X(or, "|", 2, "logic", GA_TAKES_LOGICAL)                                                         \
-  X(not, "!", 1, "logic", GA_TAKES_LOGICAL)                                                        \
-  X(abs, "abs", 1, "math", GA_TAKES_NUMBER)                                                        \
-  X(sign, "sign", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(sqrt, "sqrt", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(floor, "floor", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(ceiling, "ceiling", 1, "math", GA_TAKES_FLOAT)                                                 \
-  X(trunc, "trunc", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(round, "round", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(exp, "exp", 1, "math", GA_TAKES_FLOAT)                                                         \
-  X(expm1, "expm1", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(log, "log", 1, "math", GA_TAKES_FLOAT)                                                         \
-  X(log1p, "log1p", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(log2, "log2", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(log10, "log10", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(cos, "cos", 1, "math", GA_TAKES_FLOAT)                                                         \
-  X(sin, "sin", 1, "math", GA_TAKES_FLOAT)                                                         \
-  X(tan, "tan", 1, "math", GA_TAKES_FLOAT)                                                         \
-  X(cospi, "cospi", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(sinpi, "sinpi", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(tanpi, "tanpi", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(acos, "acos", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(asin, "asin", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(atan, "atan", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(cosh, "cosh", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(sinh, "sinh", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(tanh, "tanh", 1, "math", GA_TAKES_FLOAT)                                                       \
-  X(acosh, "acosh", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(asinh, "asinh", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(atanh, "atanh", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(gamma, "gamma", 1, "math", GA_TAKES_FLOAT)                                                     \
-  X(lgamma, "lgamma", 1, "math", GA_TAKES_FLOAT)                                                   \
-  X(digamma, "digamma", 1, "math", GA_TAKES_FLOAT)                                                 \
-  X(trigamma, "trigamma", 1, "math", GA_TAKES_FLOAT)                                               \
-  X(round_digits, "round", 2, "math", GA_TAKES_FLOAT)                                              \
-  X(signif, "signif", 2, "math", GA_TAKES_FLOAT)                                                   \
-  X(log_base, "log", 2, "math", GA_TAKES_FLOAT)                                                    \
-  X(select, "ifelse", 3, "logic", GA_TAKES_TEST)                                                   \
-  X(pmin, "pmin", 2, "math", GA_TAKES_NUMBER)                                                      \
-  X(pmax, "pmax", 2, "math", GA_TAKES_NUMBER)                                                      \
-  X(pmin_known, "pmin_known", 2, "math", GA_TAKES_NUMBER)                                          \
-  X(pmax_known, "pmax_known", 2, "math", GA_TAKES_NUMBER)                                          \
-  GA_DISTRIBUTION_OPS(X, plogis)                                                                   \
-  GA_DISTRIBUTION_OPS(X, qlogis)                                                                   \
-  GA_DISTRIBUTION_OPS(X, pnorm)                                                                    \
-  GA_DISTRIBUTION_OPS(X, qnorm)                                                                    \
-  X(dnorm, "dnorm", 3, "math", GA_TAKES_FLOAT)                                                     \
-  X(dnorm_log, "dnorm_log", 3, "math", GA_TAKES_FLOAT)                                             \
-  X(demand, "demand", 1, "logic", GA_TAKES_LOGICAL)                                                \
-  X(check_subscript, "check_subscript", 1, "logic", GA_TAKES_NUMBER)                               \
-  X(to_lgl, "to_lgl", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_i32, "to_i32", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_f32, "to_f32", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_f64, "to_f64", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_c64, "to_c64", 1, "cast", GA_TAKES_NUMBER)                                                  \
-  X(to_c128, "to_c128", 1, "cast", GA_TAKES_NUMBER)                                                \
-  X(check_real, "check_real", 1, "cast", GA_TAKES_COMPLEX)                                         \
-  X(spread_missing, "spread_missing", 1, "math", GA_TAKES_COMPLEX)                                 \
-  X(real, "Re", 1, "math", GA_TAKES_COMPLEX)                                                       \
-  X(imaginary, "Im", 1, "math", GA_TAKES_COMPLEX)                                                  \
-  X(argument, "Arg", 1, "math", GA_TAKES_COMPLEX)                                                  \
-  X(conjugate, "Conj", 1, "math", GA_TAKES_COMPLEX)
+// ---- Shorthand for the table ----
 
-#define GA_IN_BOTH_FLOATS(X, op, arity, flag, cost)                                                \
-  X(op, f64, f64, arity, flag, cost)                                                               \
-  X(op, f32, f32, arity, flag, cost)
+#define GA_GIVES(operand, result, flag, cost) (operand, result, GA_FLAG_##flag, cost)
+#define GA_SAME(dtype, flag, cost) (dtype, dtype, GA_FLAG_##flag, cost)
+#define GA_FLOATS(flag, cost) (f64, f64, GA_FLAG_##flag, cost), (f32, f32, GA_FLAG_##flag, cost)
+#define GA_TESTS                                                                                   \
+  GA_GIVES(f64, lgl, NONE, 1), GA_GIVES(f32, lgl, NONE, 1), GA_GIVES(i32, lgl, NONE, 1)
 
-#define GA_IN_NUMBERS(X, op, arity)                                                                \
-  GA_IN_BOTH_FLOATS(X, op, arity, GA_FLAG_NONE, 1)                                                 \
-  X(op, i32, i32, arity, GA_FLAG_NONE, 1)
+// The value or an operand is not a real number that can vary.
+#define GA_NO_DERIVATIVE "none"
 
-#define GA_AS_DISTRIBUTION(X, op, cost)                                                            \
-  X(op, f64, f64, 3, GA_FLAG_NAN, cost)                                                            \
-  X(op##_upper, f64, f64, 3, GA_FLAG_NAN, cost)                                                    \
-  X(op##_log, f64, f64, 3, GA_FLAG_NAN, 64)                                                        \
-  X(op##_upper_log, f64, f64, 3, GA_FLAG_NAN, 64)
+#define GA_TO_THE_CHOSEN "g * (v == x); g * (v != x)"
 
-#define GA_AS_TEST(X, op, arity)                                                                   \
-  X(op, f64, lgl, arity, GA_FLAG_NONE, 1)                                                          \
-  X(op, f32, lgl, arity, GA_FLAG_NONE, 1)                                                          \
-  X(op, i32, lgl, arity, GA_FLAG_NONE, 1)
+#define GA_NORMAL_SCORES(g)                                                                        \
+  g " * (y - x) / z^2; " g " * (x - y) / z^2; " g " * ((x - y)^2 / z^3 - 1 / z)"
 
-// X(op, operand dtype, result dtype, operands, flag, cost) for each rule ga_<op>_<operand dtype>.
-// The flag is raised where the result is missing and no operand is. The cost is in additions, on
-// the CPU. An op with no f32 rule works in f64 and rounds.
-#define GA_REAL_PRIMITIVES(X)                                                                      \
-  GA_IN_BOTH_FLOATS(X, add, 2, GA_FLAG_NONE, 1)                                                    \
-  GA_IN_BOTH_FLOATS(X, subtract, 2, GA_FLAG_NONE, 1)                                               \
-  GA_IN_BOTH_FLOATS(X, multiply, 2, GA_FLAG_NONE, 1)                                               \
-  GA_IN_BOTH_FLOATS(X, divide, 2, GA_FLAG_NONE, 1)                                                 \
-  GA_IN_BOTH_FLOATS(X, negate, 1, GA_FLAG_NONE, 1)                                                 \
-  GA_IN_BOTH_FLOATS(X, abs, 1, GA_FLAG_NONE, 1)                                                    \
-  GA_IN_BOTH_FLOATS(X, floor, 1, GA_FLAG_NONE, 1)                                                  \
-  GA_IN_BOTH_FLOATS(X, ceiling, 1, GA_FLAG_NONE, 1)                                                \
-  GA_IN_BOTH_FLOATS(X, trunc, 1, GA_FLAG_NONE, 1)                                                  \
-  GA_IN_BOTH_FLOATS(X, round, 1, GA_FLAG_NONE, 1)                                                  \
-  GA_IN_BOTH_FLOATS(X, sqrt, 1, GA_FLAG_NAN, 2)                                                    \
-  GA_IN_BOTH_FLOATS(X, exp, 1, GA_FLAG_NONE, 4)                                                    \
-  GA_IN_BOTH_FLOATS(X, log, 1, GA_FLAG_NAN, 4)                                                     \
-  GA_IN_BOTH_FLOATS(X, expm1, 1, GA_FLAG_NONE, 32)                                                 \
-  GA_IN_BOTH_FLOATS(X, atan, 1, GA_FLAG_NONE, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, cosh, 1, GA_FLAG_NONE, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, sinh, 1, GA_FLAG_NONE, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, tanh, 1, GA_FLAG_NONE, 6)                                                   \
-  GA_IN_BOTH_FLOATS(X, asinh, 1, GA_FLAG_NONE, 32)                                                 \
-  GA_IN_BOTH_FLOATS(X, log1p, 1, GA_FLAG_NAN, 6)                                                   \
-  GA_IN_BOTH_FLOATS(X, log2, 1, GA_FLAG_NAN, 32)                                                   \
-  GA_IN_BOTH_FLOATS(X, log10, 1, GA_FLAG_NAN, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, cos, 1, GA_FLAG_NAN, 32)                                                    \
-  GA_IN_BOTH_FLOATS(X, sin, 1, GA_FLAG_NAN, 32)                                                    \
-  GA_IN_BOTH_FLOATS(X, tan, 1, GA_FLAG_NAN, 32)                                                    \
-  GA_IN_BOTH_FLOATS(X, acos, 1, GA_FLAG_NAN, 32)                                                   \
-  GA_IN_BOTH_FLOATS(X, asin, 1, GA_FLAG_NAN, 32)                                                   \
-  GA_IN_BOTH_FLOATS(X, acosh, 1, GA_FLAG_NAN, 32)                                                  \
-  GA_IN_BOTH_FLOATS(X, atanh, 1, GA_FLAG_NAN, 32)                                                  \
-  X(sign, f64, f64, 1, GA_FLAG_NONE, 1)                                                            \
-  X(modulo, f64, f64, 2, GA_FLAG_NONE, 16)                                                         \
-  X(floor_divide, f64, f64, 2, GA_FLAG_NONE, 16)                                                   \
-  X(power, f64, f64, 2, GA_FLAG_NONE, 64)                                                          \
-  X(round_digits, f64, f64, 2, GA_FLAG_NONE, 64)                                                   \
-  X(signif, f64, f64, 2, GA_FLAG_NONE, 64)                                                         \
-  X(lgamma, f64, f64, 1, GA_FLAG_NONE, 64)                                                         \
-  X(log_base, f64, f64, 2, GA_FLAG_NAN, 64)                                                        \
-  X(cospi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
-  X(sinpi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
-  X(tanpi, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
-  X(gamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                           \
-  X(digamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                         \
-  X(trigamma, f64, f64, 1, GA_FLAG_NAN, 64)                                                        \
-  X(add, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                         \
-  X(subtract, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                    \
-  X(multiply, i32, i32, 2, GA_FLAG_OVERFLOW, 1)                                                    \
-  X(modulo, i32, i32, 2, GA_FLAG_NONE, 2)                                                          \
-  X(floor_divide, i32, i32, 2, GA_FLAG_NONE, 2)                                                    \
-  X(negate, i32, i32, 1, GA_FLAG_NONE, 1)                                                          \
-  X(abs, i32, i32, 1, GA_FLAG_NONE, 1)                                                             \
-  GA_AS_TEST(X, equal, 2)                                                                          \
-  GA_AS_TEST(X, not_equal, 2)                                                                      \
-  GA_AS_TEST(X, less, 2)                                                                           \
-  GA_AS_TEST(X, less_equal, 2)                                                                     \
-  GA_AS_TEST(X, greater, 2)                                                                        \
-  GA_AS_TEST(X, greater_equal, 2)                                                                  \
-  GA_AS_TEST(X, is_missing, 1)                                                                     \
-  X(is_nan, f64, lgl, 1, GA_FLAG_NONE, 1)                                                          \
-  X(is_finite, f64, lgl, 1, GA_FLAG_NONE, 1)                                                       \
-  X(is_infinite, f64, lgl, 1, GA_FLAG_NONE, 1)                                                     \
-  GA_IN_NUMBERS(X, select, 3)                                                                      \
-  X(select, lgl, lgl, 3, GA_FLAG_NONE, 1)                                                          \
-  GA_IN_NUMBERS(X, pmin, 2)                                                                        \
-  GA_IN_NUMBERS(X, pmax, 2)                                                                        \
-  GA_IN_NUMBERS(X, pmin_known, 2)                                                                  \
-  GA_IN_NUMBERS(X, pmax_known, 2)                                                                  \
-  GA_AS_DISTRIBUTION(X, plogis, 6)                                                                 \
-  GA_AS_DISTRIBUTION(X, qlogis, 6)                                                                 \
-  GA_AS_DISTRIBUTION(X, pnorm, 32)                                                                 \
-  GA_AS_DISTRIBUTION(X, qnorm, 16)                                                                 \
-  X(dnorm, f64, f64, 3, GA_FLAG_NAN, 6)                                                            \
-  X(dnorm_log, f64, f64, 3, GA_FLAG_NAN, 6)                                                        \
-  X(demand, lgl, lgl, 1, GA_FLAG_NA_CONDITION, 1)                                                  \
-  X(check_subscript, f64, f64, 1, GA_FLAG_LOW_SUBSCRIPT, 1)                                        \
-  X(check_subscript, i32, i32, 1, GA_FLAG_LOW_SUBSCRIPT, 1)                                        \
-  X(and, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                             \
-  X(or, lgl, lgl, 2, GA_FLAG_NONE, 1)                                                              \
-  X(not, lgl, lgl, 1, GA_FLAG_NONE, 1)                                                             \
-  X(to_f64, f32, f64, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_f64, i32, f64, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_f32, f64, f32, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_f32, i32, f32, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_i32, f64, i32, 1, GA_FLAG_COERCION, 1)                                                      \
-  X(to_i32, f32, i32, 1, GA_FLAG_COERCION, 1)                                                      \
-  X(to_lgl, f64, lgl, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_lgl, f32, lgl, 1, GA_FLAG_NONE, 1)                                                          \
-  X(to_lgl, i32, lgl, 1, GA_FLAG_NONE, 1)
+// A family with the location `y` and the scale `z`, in both tails and with logarithms.
+#define GA_TAILS(X, op, derivative, density, cost)                                                 \
+  X(op, #op, 3, GA_MATH, GA_TAKES_FLOAT, derivative("g", density, "0"), GA_SAME(f64, NAN, cost))   \
+  X(op##_upper, #op "_upper", 3, GA_MATH, GA_TAKES_FLOAT, derivative("-g", density, "0"),          \
+    GA_SAME(f64, NAN, cost))                                                                       \
+  X(op##_log, #op "_log", 3, GA_MATH, GA_TAKES_FLOAT, derivative("g", density, "1"),               \
+    GA_SAME(f64, NAN, 64))                                                                         \
+  X(op##_upper_log, #op "_upper_log", 3, GA_MATH, GA_TAKES_FLOAT,                                  \
+    derivative("-g", density, "1"), GA_SAME(f64, NAN, 64))
 
-// c64 works in c128 and rounds. An op with no row here is left to base R for complex numbers.
-#define GA_COMPLEX_PRIMITIVES(X)                                                                   \
-  X(add, c128, c128, 2, GA_FLAG_NONE, 1)                                                           \
-  X(subtract, c128, c128, 2, GA_FLAG_NONE, 1)                                                      \
-  X(multiply, c128, c128, 2, GA_FLAG_NONE, 4)                                                      \
-  X(divide, c128, c128, 2, GA_FLAG_NONE, 16)                                                       \
-  X(power, c128, c128, 2, GA_FLAG_NONE, 64)                                                        \
-  X(negate, c128, c128, 1, GA_FLAG_NONE, 1)                                                        \
-  X(conjugate, c128, c128, 1, GA_FLAG_NONE, 1)                                                     \
-  X(spread_missing, c128, c128, 1, GA_FLAG_NONE, 1)                                                \
-  X(sqrt, c128, c128, 1, GA_FLAG_NONE, 16)                                                         \
-  X(exp, c128, c128, 1, GA_FLAG_NAN, 64)                                                           \
-  X(log, c128, c128, 1, GA_FLAG_NONE, 64)                                                          \
-  X(real, c128, f64, 1, GA_FLAG_NONE, 1)                                                           \
-  X(imaginary, c128, f64, 1, GA_FLAG_NONE, 1)                                                      \
-  X(abs, c128, f64, 1, GA_FLAG_NONE, 6)                                                            \
-  X(argument, c128, f64, 1, GA_FLAG_NONE, 32)                                                      \
-  X(equal, c128, lgl, 2, GA_FLAG_NONE, 2)                                                          \
-  X(not_equal, c128, lgl, 2, GA_FLAG_NONE, 2)                                                      \
-  X(is_missing, c128, lgl, 1, GA_FLAG_NONE, 1)                                                     \
-  X(is_nan, c128, lgl, 1, GA_FLAG_NONE, 1)                                                         \
-  X(is_finite, c128, lgl, 1, GA_FLAG_NONE, 1)                                                      \
-  X(is_infinite, c128, lgl, 1, GA_FLAG_NONE, 1)                                                    \
-  X(to_lgl, c128, lgl, 1, GA_FLAG_NONE, 1)                                                         \
-  X(to_f64, c128, f64, 1, GA_FLAG_NONE, 1)                                                         \
-  X(to_c64, c128, c64, 1, GA_FLAG_NONE, 1)                                                         \
-  X(check_real, c128, f64, 1, GA_FLAG_IMAGINARY, 1)                                                \
-  X(to_c128, c64, c128, 1, GA_FLAG_NONE, 1)                                                        \
-  X(to_c128, f64, c128, 1, GA_FLAG_NONE, 1)
+#define GA_PROBABILITIES(X, op, density, cost) GA_TAILS(X, op, GA_OF_PROBABILITY, density, cost)
+#define GA_QUANTILES(X, op, density, cost) GA_TAILS(X, op, GA_OF_QUANTILE, density, cost)
 
-#define GA_PRIMITIVES(X) GA_REAL_PRIMITIVES(X) GA_COMPLEX_PRIMITIVES(X)
+// `logs` is "1" for a probability that is a logarithm, and otherwise "0".
+#define GA_SLOPE(g, density, logs) g " * exp(" density "(x, y, z, log = TRUE) - v * " logs ")"
+#define GA_OF_PROBABILITY(g, density, logs)                                                        \
+  GA_SLOPE(g, density, logs) "; -" GA_SLOPE(g, density, logs) "; "                                 \
+  GA_SLOPE(g, density, logs) " * (y - x) / z"
+#define GA_OF_QUANTILE(g, density, logs)                                                           \
+  g " * exp(x * " logs " - " density "(v, y, z, log = TRUE)); g; g * (v - y) / z"
+
+// ---- Reading the rules ----
+
+// GA_TABLE(GA_RULES) is GA_RULE_ROW(op, operands, operand dtype, result dtype, flag, cost) for every
+// rule, as that macro is defined at that point.
+#define GA_RULES(op, name, arity, family, typing, derivative, ...)                                 \
+  GA_SIXTH(__VA_ARGS__, GA_RULES_5, GA_RULES_4, GA_RULES_3, GA_RULES_2, GA_RULES_1, )              \
+  (op, arity, __VA_ARGS__)
+#define GA_SIXTH(a, b, c, d, e, sixth, ...) sixth
+#define GA_RULES_5(op, n, rule, ...) GA_RULES_1(op, n, rule) GA_RULES_4(op, n, __VA_ARGS__)
+#define GA_RULES_4(op, n, rule, ...) GA_RULES_1(op, n, rule) GA_RULES_3(op, n, __VA_ARGS__)
+#define GA_RULES_3(op, n, rule, ...) GA_RULES_1(op, n, rule) GA_RULES_2(op, n, __VA_ARGS__)
+#define GA_RULES_2(op, n, rule, ...) GA_RULES_1(op, n, rule) GA_RULES_1(op, n, __VA_ARGS__)
+#define GA_RULES_1(op, arity, rule) GA_ONE_RULE(op, arity, GA_FIELDS rule)
+#define GA_ONE_RULE(...) GA_RULE_ROW(__VA_ARGS__)
+#define GA_FIELDS(...) __VA_ARGS__
 
 // clang-format on
 

@@ -11,16 +11,24 @@
 #define DTYPE_c64 GA_C64
 #define DTYPE_c128 GA_C128
 
-#define OP_ROW(op, name, arity, family, typing) {name, family, arity, typing},
-const ga_op_info ga_ops[GA_OP_COUNT] = {GA_OPS(OP_ROW)};
+#define OP_ROW(op, name, arity, family, typing, derivative, ...)                                   \
+  {name, arity, family, typing, derivative},
+const ga_op_info ga_ops[GA_OP_COUNT] = {GA_TABLE(OP_ROW)};
 
-#define PRIMITIVE_ROW(op, operand, result, arity, flag, cost)                                      \
+#define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
   [GA_PRIMITIVE_##op##_##operand] = {"ga_" #op "_" #operand, DTYPE_##result, arity, flag, cost},
-const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT] = {GA_PRIMITIVES(PRIMITIVE_ROW)};
+const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT] = {GA_TABLE(GA_RULES)};
+#undef GA_RULE_ROW
 
-#define LOOKUP_ROW(op, operand, result, arity, flag, cost)                                         \
+#define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
   [GA_OP_##op][DTYPE_##operand] = GA_PRIMITIVE_##op##_##operand,
-static const ga_primitive_id lookup[GA_OP_COUNT][GA_DTYPE_COUNT] = {GA_PRIMITIVES(LOOKUP_ROW)};
+static const ga_primitive_id lookup[GA_OP_COUNT][GA_DTYPE_COUNT] = {GA_TABLE(GA_RULES)};
+#undef GA_RULE_ROW
+
+const char *ga_family_name(ga_op op) {
+  static const char *const names[] = {"arith", "compare", "logic", "math", "cast"};
+  return names[ga_ops[op].family];
+}
 
 ga_op ga_find_op(const char *name, int arity) {
   for (int op = 0; op < GA_OP_COUNT; op++) {
@@ -42,6 +50,7 @@ bool ga_op_takes_complex(ga_op op) {
 
 void ga_program_start(ga_program *program) {
   program->count = 0;
+  program->target = NULL;
 }
 
 int ga_program_add(ga_program *program, ga_node node) {
@@ -83,6 +92,10 @@ int ga_program_constant(ga_program *program, double value, ga_dtype dtype) {
 // In the order of the dtypes.
 static const ga_op casts[GA_DTYPE_COUNT] = {GA_OP_to_lgl, GA_OP_to_i32, GA_OP_to_f32,
                                             GA_OP_to_f64, GA_OP_to_c64, GA_OP_to_c128};
+
+ga_op ga_cast_op(ga_dtype dtype) {
+  return casts[dtype];
+}
 
 int ga_program_cast(ga_program *program, int node, ga_dtype dtype) {
   // A logical is stored as the integer that it converts to.
@@ -181,6 +194,14 @@ int ga_program_apply(ga_program *program, ga_op op, const int *operands, int gua
   const ga_dtype given = program->nodes[result].dtype;
   const bool rounds = working != dtype && given >= GA_F64;
   return rounds ? ga_program_cast(program, result, ga_single_dtype(given)) : result;
+}
+
+bool ga_program_has_state(const ga_program *program) {
+  bool has_state = false;
+  for (int i = 0; i < program->count; i++) {
+    has_state |= program->nodes[i].kind == GA_STATE;
+  }
+  return has_state;
 }
 
 uint32_t ga_program_flags(const ga_program *program) {

@@ -24,17 +24,23 @@ typedef enum {
   GA_TAKES_TEST // a logical, then operands of any one dtype
 } ga_op_typing;
 
-#define GA_OP_ID(op, name, arity, family, typing) GA_OP_##op,
-typedef enum { GA_OPS(GA_OP_ID) GA_OP_COUNT } ga_op;
+// Arithmetic keeps its operands' other attributes, and a test or logic only their shape. The
+// mathematical functions keep all of their first operand's, and do not broadcast.
+typedef enum { GA_ARITH, GA_COMPARE, GA_LOGIC, GA_MATH, GA_CAST } ga_op_family;
 
-#define GA_PRIMITIVE_ID(op, operand, result, arity, flag, cost) GA_PRIMITIVE_##op##_##operand,
-typedef enum { GA_NO_PRIMITIVE, GA_PRIMITIVES(GA_PRIMITIVE_ID) GA_PRIMITIVE_COUNT } ga_primitive_id;
+#define GA_OP_ID(op, ...) GA_OP_##op,
+typedef enum { GA_TABLE(GA_OP_ID) GA_OP_COUNT } ga_op;
+
+#define GA_RULE_ROW(op, arity, operand, result, flag, cost) GA_PRIMITIVE_##op##_##operand,
+typedef enum { GA_NO_PRIMITIVE, GA_TABLE(GA_RULES) GA_PRIMITIVE_COUNT } ga_primitive_id;
+#undef GA_RULE_ROW
 
 typedef struct {
   const char *name;
-  const char *family;
   int arity;
+  ga_op_family family;
   ga_op_typing typing;
+  const char *derivative;
 } ga_op_info;
 
 typedef struct {
@@ -55,6 +61,7 @@ typedef enum {
   GA_POSITION, // the element's own number, from 1
   GA_LOOKUP,   // the element of `data` that its operand numbers, or NA
   GA_VARIABLE, // a copy of its operand, which a GA_ASSIGN may change
+  GA_STATE,    // a variable that keeps its value from one element to the next
   GA_ASSIGN,   // gives its first operand the value of its second
   GA_LOOP,     // runs the nodes up to its GA_END `count` times, at least once
   GA_END       // its operand is its GA_LOOP
@@ -84,8 +91,16 @@ typedef struct {
 // The last node is the result.
 typedef struct {
   int count;
+  const ga_selection
+      *target; // where the elements go, with no subscripts or start; null for in order
   ga_node nodes[GA_MAX_NODES];
 } ga_program;
+
+// As in the label of a route.
+const char *ga_family_name(ga_op op);
+
+// The op that casts to a dtype.
+ga_op ga_cast_op(ga_dtype dtype);
 
 // GA_OP_COUNT if there is none.
 ga_op ga_find_op(const char *name, int arity);
@@ -118,6 +133,9 @@ int ga_program_cast(ga_program *program, int node, ga_dtype dtype);
 
 // Promotes the operands, as many as the op takes, as R does.
 int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard);
+
+// Whether its elements must be computed in order.
+bool ga_program_has_state(const ga_program *program);
 
 // The flags that the program can raise.
 uint32_t ga_program_flags(const ga_program *program);

@@ -23,6 +23,9 @@ static bool has_count(const ga_node *node) {
 
 // The widest array is read or written 16 bytes at a time.
 int ga_program_pack_width(const ga_program *program) {
+  if (ga_program_has_state(program)) {
+    return 1;
+  }
   size_t widest = ga_dtype_size(ga_program_dtype(program));
   for (int n = 0; n < program->count; n++) {
     if (is_packed(&program->nodes[n]) && ga_dtype_size(program->nodes[n].dtype) > widest) {
@@ -34,6 +37,12 @@ int ga_program_pack_width(const ga_program *program) {
 
 // ---- Parameters, and their values in the same order ----
 
+static void emit_axes(FILE *out, const ga_selection *layout, int n) {
+  for (int a = 0; layout && a < layout->rank; a++) {
+    fprintf(out, "    const ga_divisor count%d_%d, const int64_t stride%d_%d,\n", n, a, n, a);
+  }
+}
+
 static void emit_parameters(FILE *out, const ga_node *node, int n) {
   if (node->kind == GA_CONSTANT) {
     fprintf(out, "    const ga_%s v%d,\n", type_of(node), n);
@@ -44,9 +53,7 @@ static void emit_parameters(FILE *out, const ga_node *node, int n) {
   if (has_count(node)) {
     fprintf(out, "    const int64_t count%d,\n", n);
   }
-  for (int a = 0; node->layout && a < node->layout->rank; a++) {
-    fprintf(out, "    const ga_divisor count%d_%d, const int64_t stride%d_%d,\n", n, a, n, a);
-  }
+  emit_axes(out, node->layout, n);
 }
 
 // No more than this goes unused before a parameter, to align it.
@@ -61,19 +68,24 @@ static bool add_argument(ga_arguments *list, const void *value, size_t size) {
   return true;
 }
 
-static bool add_node_arguments(ga_arguments *list, const ga_node *node) {
-  bool fits =
-      node->kind != GA_CONSTANT || add_argument(list, &node->constant, ga_dtype_size(node->dtype));
-  fits = fits && (!has_data(node) || add_argument(list, &node->data, sizeof node->data));
-  fits = fits && (!has_count(node) || add_argument(list, &node->count, sizeof node->count));
-  for (int a = 0; fits && node->layout && a < node->layout->rank; a++) {
-    const ga_axis *axis = &node->layout->axes[a];
+static bool add_axes(ga_arguments *list, const ga_selection *layout) {
+  bool fits = true;
+  for (int a = 0; fits && layout && a < layout->rank; a++) {
+    const ga_axis *axis = &layout->axes[a];
     ga_divisor *count = &list->divisors[list->divisor_count++];
     *count = ga_divisor_of(axis->count);
     fits = add_argument(list, count, sizeof *count) &&
            add_argument(list, &axis->stride, sizeof axis->stride);
   }
   return fits;
+}
+
+static bool add_node_arguments(ga_arguments *list, const ga_node *node) {
+  bool fits =
+      node->kind != GA_CONSTANT || add_argument(list, &node->constant, ga_dtype_size(node->dtype));
+  fits = fits && (!has_data(node) || add_argument(list, &node->data, sizeof node->data));
+  fits = fits && (!has_count(node) || add_argument(list, &node->count, sizeof node->count));
+  return fits && add_axes(list, node->layout);
 }
 
 bool ga_program_arguments(const ga_program *program, ga_arguments *list) {
@@ -85,7 +97,7 @@ bool ga_program_arguments(const ga_program *program, ga_arguments *list) {
       return false;
     }
   }
-  return true;
+  return add_axes(list, program->target);
 }
 
 // ---- One element ----
@@ -93,6 +105,7 @@ bool ga_program_arguments(const ga_program *program, ga_arguments *list) {
 typedef struct {
   FILE *out;
   int indent;
+  bool has_packs; // inputs that are read in order have been loaded already
 } writer;
 
 static FILE *line(const writer *to) {
@@ -100,16 +113,22 @@ static FILE *line(const writer *to) {
   return to->out;
 }
 
-static void emit_input(const writer *to, const ga_node *node, int n) {
-  if (is_packed(node)) {
-    fprintf(line(to), "const ga_%s v%d = pack%d.element[k];\n", type_of(node), n, n);
-    return;
-  }
+static void emit_cursor(const writer *to, const ga_selection *layout, int n) {
   fprintf(line(to), "ga_cursor at%d = {(uint64_t)(first + k), 0};\n", n);
-  for (int a = 0; a < node->layout->rank; a++) {
+  for (int a = 0; a < layout->rank; a++) {
     fprintf(line(to), "ga_step(&at%d, count%d_%d, stride%d_%d);\n", n, n, a, n, a);
   }
-  fprintf(line(to), "const ga_%s v%d = in%d[at%d.offset];\n", type_of(node), n, n, n);
+}
+
+static void emit_input(const writer *to, const ga_node *node, int n) {
+  if (!is_packed(node)) {
+    emit_cursor(to, node->layout, n);
+    fprintf(line(to), "const ga_%s v%d = in%d[at%d.offset];\n", type_of(node), n, n, n);
+  } else if (to->has_packs) {
+    fprintf(line(to), "const ga_%s v%d = pack%d.element[k];\n", type_of(node), n, n);
+  } else {
+    fprintf(line(to), "const ga_%s v%d = in%d[first];\n", type_of(node), n, n);
+  }
 }
 
 static void emit_operands(FILE *out, const ga_node *node) {
@@ -154,6 +173,9 @@ static void emit_node(writer *to, const ga_node *node, int n) {
   case GA_VARIABLE:
     fprintf(line(to), "ga_%s v%d = v%d;\n", type, n, operand);
     break;
+  case GA_STATE:
+    fprintf(line(to), "v%d = first == 0 ? v%d : v%d;\n", n, operand, n);
+    break;
   case GA_ASSIGN:
     fprintf(line(to), "v%d = v%d;\n", operand, node->operands[1]);
     break;
@@ -172,31 +194,56 @@ static void emit_node(writer *to, const ga_node *node, int n) {
 
 // ---- The kernel ----
 
+static void emit_nodes(writer body, const ga_program *program) {
+  for (int n = 0; n < program->count; n++) {
+    emit_node(&body, &program->nodes[n], n);
+  }
+}
+
+// The target's axes are numbered as if it were one more node.
 static void emit_head(FILE *out, const ga_program *program, const ga_reduction *reduction) {
   fprintf(out, "#include \"cuda/kernels/map.cu\"\n\n");
   fprintf(out, "GA_KERNEL map(\n");
   for (int n = 0; n < program->count; n++) {
     emit_parameters(out, &program->nodes[n], n);
   }
+  emit_axes(out, program->target, program->count);
   if (reduction) {
-    fprintf(out, "    const ga_reduction plan, ga_partial");
+    fprintf(out, "    const ga_reducing_task task, uint32_t *flags) {\n");
   } else {
-    fprintf(out, "    ga_%s", type_of(&program->nodes[program->count - 1]));
+    fprintf(out, "    ga_%s *__restrict__ out, const int64_t length, uint32_t *flags) {\n",
+            type_of(&program->nodes[program->count - 1]));
   }
-  fprintf(out, " *__restrict__ out, const int64_t length, uint32_t *flags) {\n");
-  fprintf(out, "  constexpr int width = %d;\n", ga_program_pack_width(program));
   fprintf(out, "  uint32_t raised = 0;\n");
-  if (reduction) {
-    static const char *const names[] = {"GA_ADDS", "GA_MULTIPLIES", "GA_COMPARES"};
-    fprintf(out, "  constexpr ga_accumulator accumulator = %s;\n",
-            names[ga_accumulator_of(reduction->reducer)]);
-    fprintf(out, "  ga_partial partial = ga_partial_start(accumulator);\n");
-  }
 }
 
-static void emit_kernel(FILE *out, const ga_program *program, const ga_reduction *reduction) {
+static void emit_reduction(FILE *out, const ga_program *program, const ga_reduction *reduction) {
+  static const char *const accumulators[] = {"GA_ADDS", "GA_MULTIPLIES", "GA_COMPARES"};
+  fprintf(out, "  const auto element_at = [&](int64_t first) {\n");
+  fprintf(out, "    constexpr int k = 0, count = 1;\n");
+  emit_nodes((writer){out, 4, false}, program);
+  fprintf(out, "    return v%d;\n  };\n", program->count - 1);
+  fprintf(out, "  ga_reduce_by_%s<%s>(task, ga_computed(element_at), flags);\n",
+          ga_reduces_by_warps(reduction) ? "warps" : "threads",
+          accumulators[ga_accumulator_of(reduction->reducer)]);
+}
+
+// Each element needs the state that the last one left, so one thread does them all.
+static void emit_recurrence(FILE *out, const ga_program *program) {
+  for (int n = 0; n < program->count; n++) {
+    if (program->nodes[n].kind == GA_STATE) {
+      fprintf(out, "  ga_%s v%d = {};\n", type_of(&program->nodes[n]), n);
+    }
+  }
+  fprintf(out, "  for (int64_t first = 0; ga_thread() == 0 && first < length; first++) {\n");
+  fprintf(out, "    constexpr int k = 0, count = 1;\n");
+  emit_nodes((writer){out, 4, false}, program);
+  fprintf(out, "    out[first] = v%d;\n  }\n", program->count - 1);
+}
+
+static void emit_elementwise(FILE *out, const ga_program *program) {
   const int last = program->count - 1;
-  emit_head(out, program, reduction);
+  fprintf(out, "  constexpr int width = %d;\n", ga_program_pack_width(program));
   // Unrolling would divide to count the trips.
   fprintf(out, "#pragma unroll 1\n");
   fprintf(out, "  for (int64_t first = ga_thread() * width; first < length; "
@@ -210,19 +257,26 @@ static void emit_kernel(FILE *out, const ga_program *program, const ga_reduction
   fprintf(out, "    ga_pack<ga_%s, width> results;\n", type_of(&program->nodes[last]));
   fprintf(out, "#pragma unroll\n");
   fprintf(out, "    for (int k = 0; k < width; k++) {\n");
-  writer body = {out, 6};
-  for (int n = 0; n <= last; n++) {
-    emit_node(&body, &program->nodes[n], n);
-  }
-  fprintf(out, "      results.element[k] = v%d;\n", last);
-  fprintf(out, "    }\n");
-  if (reduction) {
-    fprintf(out, "    ga_take_pack(&partial, accumulator, plan, results, first, count);\n");
-    fprintf(out, "  }\n");
-    fprintf(out, "  ga_store_block_partial(out, partial, accumulator);\n");
+  const writer body = {out, 6, true};
+  emit_nodes(body, program);
+  if (program->target) {
+    emit_cursor(&body, program->target, last + 1);
+    fprintf(out, "      if (k < count) out[at%d.offset] = v%d;\n    }\n", last + 1, last);
   } else {
+    fprintf(out, "      results.element[k] = v%d;\n    }\n", last);
     fprintf(out, "    ga_store_pack(out + first, results, count);\n");
-    fprintf(out, "  }\n");
+  }
+  fprintf(out, "  }\n");
+}
+
+static void emit_kernel(FILE *out, const ga_program *program, const ga_reduction *reduction) {
+  emit_head(out, program, reduction);
+  if (reduction) {
+    emit_reduction(out, program, reduction);
+  } else if (ga_program_has_state(program)) {
+    emit_recurrence(out, program);
+  } else {
+    emit_elementwise(out, program);
   }
   fprintf(out, "  ga_raise(flags, raised);\n");
   fprintf(out, "}\n");

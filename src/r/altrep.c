@@ -57,6 +57,7 @@ SEXP ga_r_twin(SEXP vector) {
     handle->array = source->array;
     handle->freed = source->freed;
   }
+  handle->marks = source->marks;
   SEXP twin = PROTECT(ga_r_vector(blank));
   if (!handle->array.version && !handle->freed) {
     ga_r_set_mirror(twin, Rf_duplicate(R_altrep_data2(vector)));
@@ -133,6 +134,8 @@ static void set_common_methods(R_altrep_class_t altrep_class) {
 }
 
 void ga_r_register_classes(DllInfo *dll) {
+  ga_r_register_label_class(dll);
+
   real_class = R_make_altreal_class("gpuarray_real", "gpuarray", dll);
   set_common_methods(real_class);
   R_set_altreal_Elt_method(real_class, real_element);

@@ -166,12 +166,23 @@ SEXP ga_call_write(SEXP x, SEXP values) {
   return x;
 }
 
+#define WORTH_A_COLLECTION ((size_t)16 << 20)
+
 SEXP ga_call_free(SEXP x) {
   SEXP vector = ga_r_target(x, "x");
   ga_handle *handle = ga_r_handle(vector);
+  const ga_array *array = &handle->array;
+  const bool is_needed = array->version && array->version->readers > 0 &&
+                         ga_bytes(array->dtype, array->length) >= WORTH_A_COLLECTION;
   ga_array_clear(&handle->array);
   handle->freed = true;
   ga_r_forget_mirror(vector);
+  // Pending values would keep the memory. Those that are dead go first, and the rest are computed.
+  if (is_needed) {
+    ga_r_read_options();
+    ga_r_check(ga_host_collect(false));
+    ga_r_check(ga_relieve_memory(true));
+  }
   return R_NilValue;
 }
 

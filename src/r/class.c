@@ -186,7 +186,7 @@ SEXP ga_call_mark_host_read(SEXP x) {
   }
   x = PROTECT(MAYBE_SHARED(x) ? Rf_shallow_duplicate(x) : x);
   ga_r_set_class(x);
-  ga_r_set_route(x, (ga_route){"host", "read", GA_NO_REASON});
+  ga_r_set_route(x, (ga_route){"host", "read", GA_NO_REASON, 0});
   UNPROTECT(1);
   return x;
 }

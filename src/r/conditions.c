@@ -20,6 +20,7 @@ static _Noreturn void raise_error(ga_status status, const char *message) {
                                       [GA_BAD_SUBSCRIPT] = "subscript",
                                       [GA_BAD_FORMAT] = "format",
                                       [GA_BAD_DEVICE] = "device",
+                                      [GA_BAD_KERNEL] = "kernel",
                                       [GA_FREED] = "freed",
                                       [GA_PAST_LIMIT] = "limit",
                                       [GA_NO_MEMORY] = "memory",

@@ -4,41 +4,41 @@
 #include "cpu/tiny.h"
 #include "r/glue.h"
 
-static bool is_in_family(ga_op op, const char *family) {
-  return ga_ops[op].family[0] == family[0] && strcmp(ga_ops[op].family, family) == 0;
-}
-
 static bool can_take(ga_op op, SEXP x) {
   return ga_r_is_numbers(x) || (TYPEOF(x) == CPLXSXP && ga_op_takes_complex(op));
 }
 
-// Each of these works out a result or, for a fused kernel, only its outline.
-
-static ga_operand operand_for(SEXP x, bool outlines) {
-  return outlines ? ga_r_outline(x) : ga_r_any_operand(x);
-}
-
-static bool compute_tiny(const ga_elementwise *plan, SEXP blank, uint32_t *flags) {
+static bool compute_tiny(const ga_recipe *plan, SEXP blank, uint32_t *flags) {
   const size_t bytes = ga_bytes(GA_F64, plan->length);
   return bytes <= GA_SMALL_BYTES &&
          ga_cpu_apply_tiny(plan, ga_r_small_room(blank, bytes), ga_r_blank_array(blank), flags);
 }
 
-static SEXP compute(ga_elementwise *plan, bool outlines, uint32_t *flags) {
+static ga_recipe recipe_for(SEXP name, int operands, bool in_kernel) {
+  const ga_op op = ga_find_op(CHAR(STRING_ELT(name, 0)), operands);
+  return (ga_recipe){.kind = GA_APPLY, .op = op, .operand_count = operands, .in_kernel = in_kernel};
+}
+
+// `values` are the plan's operands, and `dim` is what the result's will be.
+static SEXP compute(ga_recipe *plan, const SEXP *values, SEXP dim, uint32_t *flags) {
   SEXP blank = PROTECT(ga_r_blank());
-  ga_handle *handle = ga_r_handle_of(blank);
-  if (outlines) {
-    *handle = (ga_handle){.array.route = {"host", "outline"}, .freed = true, .outline = true};
-    ga_r_check(ga_outline(plan, &handle->array));
+  if (plan->in_kernel) {
+    ga_r_trace_step(plan, values, dim, blank, flags);
   } else {
+    plan->name = ga_ops[plan->op].name;
+    plan->family = ga_family_name(plan->op);
     ga_r_read_options();
     if (!compute_tiny(plan, blank, flags)) {
-      ga_r_check(ga_apply(plan, &handle->array, flags));
+      ga_r_check(ga_make(plan, ga_r_blank_array(blank), flags, NULL));
     }
   }
   SEXP result = ga_r_vector(blank);
   UNPROTECT(1);
   return result;
+}
+
+static SEXP kernel_dim(const ga_recipe *plan, SEXP x) {
+  return plan->in_kernel && x != R_NilValue ? Rf_getAttrib(x, R_DimSymbol) : R_NilValue;
 }
 
 static SEXP labelled(SEXP result, uint32_t flags) {
@@ -49,19 +49,19 @@ static SEXP labelled(SEXP result, uint32_t flags) {
 }
 
 // NULL if the engine has no such function.
-static SEXP unary(SEXP name, SEXP x, bool outlines) {
-  ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 1)};
+static SEXP unary(SEXP name, SEXP x, bool in_kernel) {
+  ga_recipe plan = recipe_for(name, 1, in_kernel);
   if (plan.op == GA_OP_COUNT || !can_take(plan.op, x)) {
     return R_NilValue;
   }
-  plan.operands[0] = operand_for(x, outlines);
+  plan.operands[0] = ga_r_any_operand(x);
   plan.length = plan.operands[0].length;
   uint32_t flags = 0;
-  SEXP result = PROTECT(compute(&plan, outlines, &flags));
+  SEXP result = PROTECT(compute(&plan, &x, kernel_dim(&plan, x), &flags));
   ga_r_copy_shape(x, result);
   // `-` and `!` keep the other attributes only if they keep the type.
-  const bool is_test = is_in_family(plan.op, "compare");
-  if (is_in_family(plan.op, "math") || (!is_test && TYPEOF(result) == TYPEOF(x))) {
+  const bool is_test = ga_ops[plan.op].family == GA_COMPARE;
+  if (ga_ops[plan.op].family == GA_MATH || (!is_test && TYPEOF(result) == TYPEOF(x))) {
     Rf_copyMostAttrib(x, result);
   }
   result = labelled(result, flags);
@@ -74,9 +74,9 @@ SEXP ga_call_unary(SEXP name, SEXP x) {
 }
 
 // The result has the attributes of `like`, less the shape if that does not fit.
-static SEXP recycle(ga_elementwise *plan, SEXP like, bool outlines) {
+static SEXP recycle(ga_recipe *plan, const SEXP *values, SEXP like) {
   uint32_t flags = 0;
-  SEXP result = PROTECT(compute(plan, outlines, &flags));
+  SEXP result = PROTECT(compute(plan, values, kernel_dim(plan, like), &flags));
   if (like != R_NilValue) {
     if (XLENGTH(like) == plan->length) {
       ga_r_copy_shape(like, result);
@@ -90,14 +90,15 @@ static SEXP recycle(ga_elementwise *plan, SEXP like, bool outlines) {
 
 // A function that recycles its `operands` to `length`, whatever their shapes. None is empty unless
 // the result is.
-SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP outline) {
-  const bool outlines = Rf_asLogical(outline);
-  ga_elementwise plan = {.op = ga_find_op(CHAR(STRING_ELT(name, 0)), LENGTH(operands)),
-                         .length = (int64_t)Rf_asReal(length)};
+SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP in_kernel) {
+  ga_recipe plan = recipe_for(name, LENGTH(operands), Rf_asLogical(in_kernel));
+  SEXP values[GA_MAX_ARITY];
+  plan.length = (int64_t)Rf_asReal(length);
   for (int i = 0; i < LENGTH(operands); i++) {
-    plan.operands[i] = operand_for(VECTOR_ELT(operands, i), outlines);
+    values[i] = VECTOR_ELT(operands, i);
+    plan.operands[i] = ga_r_any_operand(values[i]);
   }
-  return recycle(&plan, like, outlines);
+  return recycle(&plan, values, like);
 }
 
 // Their lengths, or NULL unless each is a GPUArray of numbers, or numbers with no class.
@@ -119,7 +120,7 @@ typedef struct {
   SEXP values[2];
   ga_shape shapes[2];
   ga_selection layouts[2];
-  ga_elementwise plan;
+  ga_recipe plan;
   bool is_arithmetic; // which keeps more attributes than a comparison
 } binary;
 
@@ -203,9 +204,9 @@ static void set_names(const binary *call, SEXP dim, SEXP result) {
 }
 
 // NULL if an operand is not plain numbers, which leaves the matter to R code.
-static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
+static SEXP combine(SEXP name, SEXP x, SEXP y, bool in_kernel) {
   binary call;
-  call.plan = (ga_elementwise){.op = ga_find_op(CHAR(STRING_ELT(name, 0)), 2)};
+  call.plan = recipe_for(name, 2, in_kernel);
   for (int i = 0; i < 2; i++) {
     SEXP value = i == 0 ? x : y;
     if (value != R_NilValue && (!can_take(call.plan.op, value) || ga_r_is_foreign(value))) {
@@ -214,21 +215,21 @@ static SEXP combine(SEXP name, SEXP x, SEXP y, bool outlines) {
     call.values[i] = value;
     call.shapes[i] = ga_r_shape(value);
   }
-  call.plan.operands[0] = operand_for(x, outlines);
-  call.plan.operands[1] = operand_for(y, outlines);
+  call.plan.operands[0] = ga_r_any_operand(x);
+  call.plan.operands[1] = ga_r_any_operand(y);
   const int64_t first = call.plan.operands[0].length;
   const int64_t second = call.plan.operands[1].length;
   call.plan.length = first == 0 || second == 0 ? 0 : ga_larger(first, second);
   // round(), signif() and log() pay no heed to shapes.
-  if (is_in_family(call.plan.op, "math")) {
-    return recycle(&call.plan, first == call.plan.length ? x : y, outlines);
+  if (ga_ops[call.plan.op].family == GA_MATH) {
+    return recycle(&call.plan, call.values, first == call.plan.length ? x : y);
   }
-  call.is_arithmetic = is_in_family(call.plan.op, "arith");
+  call.is_arithmetic = ga_ops[call.plan.op].family == GA_ARITH;
   const bool broadcasts = call.shapes[0].rank > 0 && call.shapes[1].rank > 0 &&
                           !same_shape(call.shapes[0], call.shapes[1]);
   SEXP dim = PROTECT(broadcasts ? plan_broadcast(&call) : plan_recycling(&call));
   uint32_t flags = 0;
-  SEXP result = PROTECT(compute(&call.plan, outlines, &flags));
+  SEXP result = PROTECT(compute(&call.plan, call.values, dim, &flags));
   if (dim != R_NilValue) {
     Rf_setAttrib(result, R_DimSymbol, dim);
   }
@@ -247,9 +248,6 @@ SEXP ga_call_binary(SEXP name, SEXP x, SEXP y) {
   return combine(name, x, y, false);
 }
 
-// For a list of one operand or two.
-SEXP ga_call_outline(SEXP name, SEXP operands) {
-  SEXP first = VECTOR_ELT(operands, 0);
-  return LENGTH(operands) == 1 ? unary(name, first, true)
-                               : combine(name, first, VECTOR_ELT(operands, 1), true);
+SEXP ga_r_operate(SEXP name, SEXP x, SEXP y, bool in_kernel) {
+  return y ? combine(name, x, y, in_kernel) : unary(name, x, in_kernel);
 }

@@ -56,11 +56,18 @@ typedef enum {
   GA_WRITTEN        // R did write through one, and may again at any time
 } ga_mirror_trust;
 
+// What is known of a value while a kernel runs. No array outside one has any.
+typedef struct {
+  bool is_traced; // the kernel made it, and has not yet handed it on
+  bool is_each; // it is one number in each round of a loop over elements, with an element for each
+  bool is_weak; // it comes only from host scalars, and so does not widen f32
+} ga_marks;
+
 // Code that does not know of gpuarray sees the mirror: an R vector with a copy of the elements.
 typedef struct {
   ga_array array; // has no version if it is freed, or was read from a file and not yet used
   bool freed;
-  bool outline; // it only ever had a dtype, a length and attributes, and counts as freed
+  ga_marks marks;
   bool has_finalizer;
   void *mirror; // null unless it has the array's present value
   bool pointer_out;
@@ -146,8 +153,23 @@ ga_shape ga_r_shape(SEXP x);
 ga_operand ga_r_operand(SEXP x);
 ga_operand ga_r_any_operand(SEXP x);
 
-// As ga_r_operand(), for an operand that is not to be read, and so may be an outline.
-ga_operand ga_r_outline(SEXP x);
+// ---- elementwise.c ----
+
+// An operator or a function, of `x` alone if `y` is null. NULL if the engine does not take them.
+SEXP ga_r_operate(SEXP name, SEXP x, SEXP y, bool in_kernel);
+
+// ---- kernel.c ----
+
+// Records a step of the running kernel in `blank`. `values` are its operands, and `dim` the
+// result's.
+void ga_r_trace_step(ga_recipe *recipe, const SEXP *values, SEXP dim, SEXP blank, uint32_t *flags);
+
+// ---- label.c ----
+
+void ga_r_register_label_class(DllInfo *dll);
+
+// The string of a route. For a promise it finds the true one when it is first read.
+SEXP ga_r_route_label(ga_route route);
 
 // ---- results.c ----
 
@@ -211,7 +233,8 @@ SEXP ga_r_summary(ga_reducing *request);
   X(convert, 4) X(broadcast, 2) X(create, 6) X(read, 3) X(write, 2) X(free, 1)                     \
   X(with_attributes, 2) X(unary, 2) X(binary, 3) X(reduce, 5) X(summary, 3)                        \
   X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)     \
-  X(recycled, 5) X(outline, 2) X(evaluate, 2) X(evaluate_reduction, 5) X(source, 3)                \
+  X(recycled, 5) X(primitives, 0) X(settle_unused, 0)                                              \
+  X(run_kernel, 4) X(operate, 3) X(step, 6) X(marks, 1) X(mark_each, 2) X(settle, 1) X(guard, 1)   \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 3) X(backsolve, 4) X(which, 1)            \
   X(select, 2) X(available, 0)                                                                     \

@@ -4,26 +4,30 @@
 #include "cpu/cpu.h"
 #include "r/glue.h"
 
-// NULL for host data. An array read from a file has no route or device until it is `placed`.
+// NULL for host data. An array read from a file has no route or device until it is `placed`, and a
+// pending one has only those that are planned.
 SEXP ga_call_facts(SEXP x, SEXP placed) {
   SEXP vector = ga_r_resident(x);
   if (!vector) {
     return R_NilValue;
   }
-  if (!ga_r_handle(vector)->outline) {
-    ga_r_check_live(vector);
-  }
-  const ga_array *array = &ga_r_handle(vector)->array;
+  ga_r_check_live(vector);
+  ga_array *array = &ga_r_handle(vector)->array;
   if (array->version || Rf_asLogical(placed)) {
     array = ga_r_current(vector);
+  }
+  if (Rf_asLogical(placed)) {
+    ga_r_check(ga_keep_promise(&array->route));
   }
   const char *names[] = {"dtype", "route", "reason", "device", ""};
   SEXP facts = PROTECT(Rf_mkNamed(STRSXP, names));
   SET_STRING_ELT(facts, 0, Rf_mkChar(ga_dtype_name(array->dtype)));
-  if (array->version) {
+  ga_reason reason = GA_NO_REASON;
+  const ga_device *device = array->version ? ga_array_device(array, &reason) : NULL;
+  if (device) {
     SET_STRING_ELT(facts, 1, ga_r_route_text(array->route));
     SET_STRING_ELT(facts, 2, ga_r_reason_text(array->route.reason));
-    SET_STRING_ELT(facts, 3, Rf_mkChar(ga_array_device(array)->name));
+    SET_STRING_ELT(facts, 3, Rf_mkChar(device->name));
   }
   UNPROTECT(1);
   return facts;
@@ -116,7 +120,14 @@ SEXP ga_call_memory(SEXP trim, SEXP reset_peak) {
   return totals;
 }
 
+SEXP ga_call_settle_unused(void) {
+  ga_r_read_options();
+  ga_r_check(ga_settle_unused());
+  return R_NilValue;
+}
+
 SEXP ga_call_synchronize(void) {
+  ga_call_settle_unused();
   for (int i = 0; i < ga_started_gpu_count(); i++) {
     ga_device *device = ga_gpu(i);
     // Waiting on a device that was never used would start a context on it.
@@ -125,6 +136,22 @@ SEXP ga_call_synchronize(void) {
     }
   }
   return R_NilValue;
+}
+
+// The table of primitives.
+SEXP ga_call_primitives(void) {
+  const char *names[] = {"name", "operands", "family", "derivative", "takes_real", ""};
+  const SEXPTYPE types[] = {STRSXP, INTSXP, STRSXP, STRSXP, LGLSXP};
+  SEXP table = PROTECT(new_table(names, types, GA_OP_COUNT));
+  for (int op = 0; op < GA_OP_COUNT; op++) {
+    SET_STRING_ELT(VECTOR_ELT(table, 0), op, Rf_mkChar(ga_ops[op].name));
+    INTEGER(VECTOR_ELT(table, 1))[op] = ga_ops[op].arity;
+    SET_STRING_ELT(VECTOR_ELT(table, 2), op, Rf_mkChar(ga_family_name((ga_op)op)));
+    SET_STRING_ELT(VECTOR_ELT(table, 3), op, Rf_mkChar(ga_ops[op].derivative));
+    LOGICAL(VECTOR_ELT(table, 4))[op] = ga_ops[op].typing != GA_TAKES_COMPLEX;
+  }
+  UNPROTECT(1);
+  return table;
 }
 
 // ---- Traces ----
@@ -144,10 +171,10 @@ SEXP ga_call_trace_events(SEXP first_event) {
   if (!ga_trace_events(&count)) {
     ga_r_stop(GA_NO_MEMORY, "memory ran out for the trace, and operations are missing from it");
   }
-  const char *names[] = {
-      "op",   "route",    "reason", "bytes_to_device", "bytes_to_host", "seconds",
-      "call", "elements", ""};
-  const SEXPTYPE types[] = {STRSXP, STRSXP, STRSXP, REALSXP, REALSXP, REALSXP, INTSXP, REALSXP};
+  const char *names[] = {"op",      "route", "reason", "bytes_to_device", "bytes_to_host",
+                         "seconds", "call",  "pass",   "elements",        ""};
+  const SEXPTYPE types[] = {STRSXP,  STRSXP, STRSXP,  REALSXP, REALSXP,
+                            REALSXP, INTSXP, REALSXP, REALSXP};
   const R_xlen_t rows = (R_xlen_t)(count - first);
   SEXP table = PROTECT(new_table(names, types, rows));
   for (R_xlen_t row = 0; row < rows; row++) {
@@ -159,7 +186,8 @@ SEXP ga_call_trace_events(SEXP first_event) {
     REAL(VECTOR_ELT(table, 4))[row] = event.bytes_to_host;
     REAL(VECTOR_ELT(table, 5))[row] = event.seconds;
     INTEGER(VECTOR_ELT(table, 6))[row] = event.call;
-    REAL(VECTOR_ELT(table, 7))[row] = (double)event.elements;
+    REAL(VECTOR_ELT(table, 7))[row] = event.pass > 0 ? (double)event.pass : NA_REAL;
+    REAL(VECTOR_ELT(table, 8))[row] = (double)event.elements;
   }
   UNPROTECT(1);
   return table;

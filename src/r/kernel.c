@@ -1,198 +1,335 @@
-// Entry points for fused kernels, which turn the graph that R/kernel-terms.R builds into an
-// expression.
+// Entry points for gpu_kernel(). While a kernel runs, every elementwise step is left pending, even
+// one that can warn, and R/kernel-control.R adds steps for branches and loops.
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/backend.h"
 #include "program/source.h"
 #include "r/glue.h"
 
-// The fields of a term.
-enum { KIND, SERIAL, OP, INPUTS, GUARD, VALUE, ONTO, COUNT };
+// The running kernel's host vectors, which its steps borrow, and the condition of the branch that
+// is being recorded.
+enum { BORROWED, GUARD, CONTEXT_FIELDS };
+static SEXP context;
 
-typedef struct {
-  SEXP found[GA_MAX_NODES];
-  ga_term terms[GA_MAX_NODES];
-  ga_operand operands[GA_MAX_NODES];
-  ga_expression expression;
-} graph;
-
-// A term comes in an environment, as `term`. That may hold another, which is how a loop's variable
-// points forward to its assignment.
-static SEXP fields_of(SEXP term) {
-  while (TYPEOF(term) == ENVSXP) {
-    term = Rf_eval(Rf_install("term"), term);
-  }
-  return term;
+static ga_marks marks_of(SEXP x) {
+  SEXP vector = ga_r_resident(x);
+  return vector ? ga_r_handle(vector)->marks : (ga_marks){0};
 }
 
-static ga_node_kind kind_of(SEXP term) {
-  // R has no terms for constants, which are inputs here.
-  static const char *const names[] = {"input",    "",       "apply", "position", "lookup",
-                                      "variable", "assign", "loop",  "end"};
-  const char *name = CHAR(STRING_ELT(VECTOR_ELT(term, KIND), 0));
+static bool is_bound(const ga_operand *operand) {
+  const ga_step *step = ga_step_of(operand);
+  return step && step->recipe.is_bound;
+}
+
+static bool is_host_scalar(SEXP x) {
+  return !Rf_isObject(x) && Rf_xlength(x) == 1;
+}
+
+// ---- Recording a step ----
+
+static void record(ga_recipe *recipe, const SEXP *values, SEXP blank, uint32_t *flags) {
+  ga_marks *marks = &ga_r_handle_of(blank)->marks;
+  recipe->name = "kernel";
+  recipe->family = "kernel";
+  recipe->in_kernel = true;
+  marks->is_traced = true;
+  for (int i = 0; i < recipe->operand_count; i++) {
+    marks->is_each |= ga_gives_values(recipe, i) && marks_of(values[i]).is_each;
+    if (!recipe->operands[i].array && recipe->operands[i].length > 1) {
+      SET_VECTOR_ELT(context, BORROWED, Rf_cons(values[i], VECTOR_ELT(context, BORROWED)));
+    }
+  }
+  ga_r_check(ga_make(recipe, ga_r_blank_array(blank), flags, &marks->is_weak));
+}
+
+static bool broadcasts_to(ga_shape from, ga_shape to) {
+  bool can = from.rank > 0 && from.rank == to.rank;
+  for (int a = 0; can && a < from.rank; a++) {
+    can = from.extents[a] == 1 || from.extents[a] == to.extents[a];
+  }
+  return can;
+}
+
+// A condition guards a step of its branch only if their elements line up.
+static void add_guard(ga_recipe *recipe, bool is_each, SEXP dim, ga_selection *layout) {
+  SEXP guard = VECTOR_ELT(context, GUARD);
+  if (guard == R_NilValue || XLENGTH(guard) > recipe->length ||
+      (marks_of(guard).is_each && !is_each)) {
+    return;
+  }
+  recipe->has_guard = true;
+  recipe->operands[GA_GUARD] = ga_r_operand(guard);
+  const ga_shape whole =
+      dim == R_NilValue ? (ga_shape){0} : (ga_shape){INTEGER_RO(dim), LENGTH(dim)};
+  if (XLENGTH(guard) < recipe->length && broadcasts_to(ga_r_shape(guard), whole)) {
+    ga_r_check(ga_selection_broadcast(layout, ga_r_shape(guard), whole));
+    recipe->layouts[GA_GUARD] = layout;
+  }
+}
+
+static void complete(ga_recipe *recipe, const SEXP *values, SEXP dim, ga_selection *layout) {
+  bool is_each = false;
+  bool is_whole = false;
+  for (int i = 0; i < recipe->operand_count; i++) {
+    is_each |= marks_of(values[i]).is_each;
+    is_whole |= !marks_of(values[i]).is_each && recipe->operands[i].length != 1;
+  }
+  if (is_each && is_whole) {
+    ga_r_stop(GA_BAD_KERNEL, "a loop over elements uses a whole array where one number is needed");
+  }
+  add_guard(recipe, is_each, dim, layout);
+}
+
+static void note_bound(ga_recipe *recipe) {
+  for (int i = 0; i < GA_STEP_INPUTS; i++) {
+    recipe->is_bound |= ga_has_operand(recipe, i) && is_bound(&recipe->operands[i]);
+  }
+}
+
+void ga_r_trace_step(ga_recipe *recipe, const SEXP *values, SEXP dim, SEXP blank, uint32_t *flags) {
+  ga_selection guard_layout;
+  complete(recipe, values, dim, &guard_layout);
+  note_bound(recipe);
+  record(recipe, values, blank, flags);
+  recipe->layouts[GA_GUARD] = NULL;
+}
+
+// R's own function answers for host scalars. `y` is NULL for a function of one argument.
+SEXP ga_call_operate(SEXP name, SEXP x, SEXP y) {
+  const bool is_unary = y == R_NilValue;
+  if (!is_host_scalar(x) || !(is_unary || is_host_scalar(y))) {
+    return ga_r_operate(name, x, is_unary ? NULL : y, true);
+  }
+  SEXP function = Rf_installChar(STRING_ELT(name, 0));
+  SEXP value =
+      Rf_eval(PROTECT(is_unary ? Rf_lang2(function, x) : Rf_lang3(function, x, y)), R_BaseEnv);
+  UNPROTECT(1);
+  return value;
+}
+
+static ga_node_kind kind_named(SEXP name) {
+  static const char *const names[] = {[GA_INPUT] = "input",   [GA_POSITION] = "position",
+                                      [GA_LOOKUP] = "lookup", [GA_VARIABLE] = "variable",
+                                      [GA_STATE] = "state",   [GA_ASSIGN] = "assign",
+                                      [GA_LOOP] = "loop",     [GA_END] = "end"};
   int kind = 0;
-  while (kind < GA_END && strcmp(names[kind], name) != 0) {
+  while (kind < GA_END && (!names[kind] || strcmp(names[kind], CHAR(STRING_ELT(name, 0))) != 0)) {
     kind++;
   }
   return (ga_node_kind)kind;
 }
 
-// Inputs of the same array are one term, so that it is read once.
-static bool same_term(SEXP a, SEXP b) {
-  return a == b ||
-         (VECTOR_ELT(a, VALUE) != R_NilValue && VECTOR_ELT(a, VALUE) == VECTOR_ELT(b, VALUE) &&
-          VECTOR_ELT(a, ONTO) == VECTOR_ELT(b, ONTO) && kind_of(a) == GA_INPUT &&
-          kind_of(b) == GA_INPUT);
-}
-
-static int place_of(const graph *all, SEXP term) {
-  term = fields_of(term);
-  for (int t = 0; term != R_NilValue && t < all->expression.term_count; t++) {
-    if (same_term(all->found[t], term)) {
-      return t;
-    }
-  }
-  return GA_NO_NODE;
-}
-
-static void collect(graph *all, SEXP term) {
-  term = fields_of(term);
-  if (term == R_NilValue || place_of(all, term) != GA_NO_NODE) {
-    return;
-  }
-  if (all->expression.term_count == GA_MAX_NODES) {
-    ga_r_check(ga_too_many_steps());
-  }
-  all->found[all->expression.term_count++] = term;
-  for (int i = 0; i < LENGTH(VECTOR_ELT(term, INPUTS)); i++) {
-    collect(all, VECTOR_ELT(VECTOR_ELT(term, INPUTS), i));
-  }
-  collect(all, VECTOR_ELT(term, GUARD));
-}
-
-static double serial_of(SEXP term) {
-  return REAL_ELT(VECTOR_ELT(term, SERIAL), 0);
-}
-
-// The order in which terms were made puts each after its inputs and inside its loop. Insertion is
-// stable, so equal graphs give equal source.
-static void put_in_order(graph *all) {
-  for (int t = 1; t < all->expression.term_count; t++) {
-    SEXP term = all->found[t];
-    int place = t;
-    for (; place > 0 && serial_of(all->found[place - 1]) > serial_of(term); place--) {
-      all->found[place] = all->found[place - 1];
-    }
-    all->found[place] = term;
-  }
-}
-
-static const ga_selection *layout_of(SEXP term, int64_t length) {
-  SEXP value = VECTOR_ELT(term, VALUE);
-  SEXP onto = VECTOR_ELT(term, ONTO);
-  if (XLENGTH(value) >= length || (XLENGTH(value) == 1 && !ga_r_resident(value))) {
-    return NULL;
-  }
-  ga_selection *layout = (ga_selection *)R_alloc(1, sizeof *layout);
-  if (onto == R_NilValue) {
-    ga_selection_recycle(layout, XLENGTH(value));
-  } else {
-    const ga_shape to = {INTEGER_RO(onto), LENGTH(onto)};
-    ga_r_check(ga_selection_broadcast(layout, ga_r_shape(value), to));
-  }
-  return layout;
-}
-
-static void translate(graph *all, int t) {
-  SEXP given = all->found[t];
-  SEXP inputs = VECTOR_ELT(given, INPUTS);
-  ga_term *term = &all->terms[t];
-  *term = (ga_term){.kind = kind_of(given),
-                    .guard = place_of(all, VECTOR_ELT(given, GUARD)),
-                    .count = (int64_t)Rf_asReal(VECTOR_ELT(given, COUNT))};
-  // A variable's inputs after the first only keep its loop in the graph.
-  const int used = term->kind == GA_VARIABLE ? 1 : LENGTH(inputs);
-  for (int i = 0; i < GA_MAX_ARITY; i++) {
-    term->inputs[i] = i < used ? place_of(all, VECTOR_ELT(inputs, i)) : GA_NO_NODE;
-  }
-  if (term->kind == GA_APPLY) {
-    term->op = ga_find_op(CHAR(STRING_ELT(VECTOR_ELT(given, OP), 0)), used);
-  }
-  if (term->kind == GA_INPUT || term->kind == GA_LOOKUP) {
-    term->operand = all->expression.operand_count++;
-    all->operands[term->operand] = ga_r_operand(VECTOR_ELT(given, VALUE));
-  }
-  if (term->kind == GA_INPUT) {
-    term->layout = layout_of(given, all->expression.length);
-  }
-}
-
-static void read_graph(graph *all, SEXP root, SEXP like) {
-  ga_r_read_options();
-  all->expression = (ga_expression){.name = "kernel",
-                                    .family = "kernel",
-                                    .terms = all->terms,
-                                    .operands = all->operands,
-                                    .length = XLENGTH(like)};
-  collect(all, root);
-  put_in_order(all);
-  for (int t = 0; t < all->expression.term_count; t++) {
-    translate(all, t);
-  }
-}
-
-// The value of `term`, with the attributes of `like`.
-SEXP ga_call_evaluate(SEXP term, SEXP like) {
-  graph all;
-  read_graph(&all, term, like);
+static SEXP make_step(ga_recipe *recipe, const SEXP *values, SEXP like) {
   SEXP blank = PROTECT(ga_r_blank());
   uint32_t flags = 0;
-  ga_r_check(ga_evaluate(&all.expression, ga_r_blank_array(blank), &flags));
+  record(recipe, values, blank, &flags);
   SEXP result = PROTECT(ga_r_vector(blank));
-  SHALLOW_DUPLICATE_ATTRIB(result, like);
-  result = PROTECT(ga_r_label(result));
-  ga_r_warn_flags(flags, ga_r_blank_array(blank));
-  UNPROTECT(3);
+  if (like != R_NilValue) {
+    SHALLOW_DUPLICATE_ATTRIB(result, like);
+  }
+  ga_r_label(result);
+  ga_r_warn_flags(flags, NULL);
+  UNPROTECT(2);
   return result;
 }
 
-static ga_reducing start_reduction(const graph *all, SEXP like, SEXP op, SEXP na_rm) {
-  ga_reducing request = {.source = ga_r_outline(like),
-                         .fused = &all->expression,
-                         .skip_missing = ga_r_flag(na_rm, "na.rm")};
-  ga_r_check(ga_find_reducer(ga_r_string(op, "op"), &request.reducer));
-  return request;
+// A step that applies no primitive, as fusion/step.h lists them. It has the attributes of `like`.
+// `bound` is NA for a step that is so if any operand is.
+SEXP ga_call_step(SEXP kind, SEXP operands, SEXP like, SEXP length, SEXP trips, SEXP bound) {
+  ga_recipe recipe = {.kind = kind_named(kind),
+                      .length = (int64_t)Rf_asReal(length),
+                      .count = (int64_t)Rf_asReal(trips),
+                      .operand_count = LENGTH(operands),
+                      .is_bound = Rf_asLogical(bound) == TRUE};
+  SEXP values[GA_MAX_ARITY];
+  for (int i = 0; i < recipe.operand_count; i++) {
+    values[i] = VECTOR_ELT(operands, i);
+    recipe.operands[i] = ga_r_operand(values[i]);
+  }
+  ga_selection guard_layout;
+  if (recipe.kind == GA_LOOKUP) {
+    add_guard(&recipe, marks_of(values[0]).is_each, R_NilValue, &guard_layout);
+  }
+  if (Rf_asLogical(bound) == NA_LOGICAL) {
+    note_bound(&recipe);
+  }
+  return make_step(&recipe, values, like);
 }
 
-// Its reduction, as a plain value or as an array.
-SEXP ga_call_evaluate_reduction(SEXP term, SEXP like, SEXP op, SEXP na_rm, SEXP plain) {
-  graph all;
-  read_graph(&all, term, like);
-  ga_reducing request = start_reduction(&all, like, op, na_rm);
-  if (Rf_asLogical(plain)) {
-    return ga_r_summary(&request);
+// ---- Values ----
+
+SEXP ga_call_marks(SEXP x) {
+  const char *names[] = {"each", "weak", "bound", "position", ""};
+  SEXP marks = PROTECT(Rf_mkNamed(LGLSXP, names));
+  SEXP vector = ga_r_resident(x);
+  const ga_operand operand =
+      vector ? ga_array_operand(&ga_r_handle(vector)->array) : (ga_operand){0};
+  const ga_step *step = ga_step_of(&operand);
+  LOGICAL(marks)[0] = marks_of(x).is_each;
+  LOGICAL(marks)[1] = vector ? marks_of(x).is_weak : is_host_scalar(x);
+  LOGICAL(marks)[2] = is_bound(&operand);
+  LOGICAL(marks)[3] = step && step->recipe.kind == GA_POSITION;
+  UNPROTECT(1);
+  return marks;
+}
+
+static SEXP as_step(SEXP x, SEXP like) {
+  ga_recipe recipe = {
+      .kind = GA_INPUT, .length = XLENGTH(x), .operand_count = 1, .operands = {ga_r_operand(x)}};
+  note_bound(&recipe);
+  return make_step(&recipe, &x, like);
+}
+
+// The same elements with no attributes, as those of a loop's rounds or not.
+SEXP ga_call_mark_each(SEXP x, SEXP each) {
+  SEXP vector = ga_r_resident(x);
+  SEXP result = PROTECT(vector ? ga_r_twin(vector) : as_step(x, R_NilValue));
+  ga_r_handle(result)->marks.is_each = Rf_asLogical(each);
+  ga_r_handle(result)->marks.is_traced = true;
+  ga_r_label(result);
+  UNPROTECT(1);
+  return result;
+}
+
+// An ordinary array with the value of `x`, which is computed if need be.
+SEXP ga_call_settle(SEXP x) {
+  SEXP vector = ga_r_resident(x);
+  if (!vector || !ga_r_handle(vector)->marks.is_traced) {
+    return x;
   }
-  SEXP blank = PROTECT(ga_r_blank());
   uint32_t flags = 0;
-  ga_r_check(ga_reduce(&request, ga_r_blank_array(blank), &flags));
-  return ga_r_finish(blank, flags);
+  ga_array *array = ga_r_current(vector);
+  ga_r_check(ga_settle(array, &flags));
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_array *settled = ga_r_blank_array(blank);
+  ga_reason reason = GA_NO_REASON;
+  const ga_device *device = ga_array_device(array, &reason);
+  ga_array_share(settled, array);
+  settled->route = (ga_route){device->backend->place, "kernel", reason, 0};
+  SEXP result = PROTECT(ga_r_vector(blank));
+  SHALLOW_DUPLICATE_ATTRIB(result, x);
+  ga_r_label(result);
+  ga_r_warn_flags(flags, settled);
+  UNPROTECT(2);
+  return result;
 }
 
-// The CUDA for either. `op` is NULL for no reduction.
-SEXP ga_call_source(SEXP term, SEXP like, SEXP op) {
-  graph all;
-  read_graph(&all, term, like);
+// Sets the condition, which may be NULL, and gives the last.
+SEXP ga_call_guard(SEXP guard) {
+  SEXP last = VECTOR_ELT(context, GUARD);
+  SET_VECTOR_ELT(context, GUARD, guard);
+  return last;
+}
+
+// ---- Running a kernel ----
+
+static SEXP show_source(void *source) {
+  ga_r_call(GA_R_show_pass, PROTECT(Rf_mkString(source)), NULL);
+  UNPROTECT(1);
+  return R_NilValue;
+}
+
+static ga_status view_pass(const ga_expression *expression, const ga_reduction *reduction) {
   ga_program program;
-  ga_r_check(ga_build_program(NULL, &all.expression, &program));
-  ga_reduction reduction = {0};
-  if (op != R_NilValue) {
-    ga_r_check(ga_find_reducer(ga_r_string(op, "op"), &reduction.reducer));
-  }
-  char *source = ga_program_source(&program, op == R_NilValue ? NULL : &reduction);
+  GA_TRY(ga_build_program(NULL, expression, &program));
+  char *source = ga_program_source(&program, reduction);
   if (!source) {
-    ga_r_stop(GA_NO_MEMORY, "cannot allocate the source of a kernel");
+    return ga_fail(GA_NO_MEMORY, "cannot allocate the source of a kernel");
   }
-  SEXP text = Rf_mkString(source);
+  const ga_status status = ga_r_guarded(show_source, source);
   free(source);
-  return text;
+  return status;
+}
+
+// A pending argument is computed first, on its own device.
+static SEXP argument_value(SEXP value, SEXP name) {
+  SEXP vector = ga_r_resident(value);
+  if (vector && TYPEOF(value) != CPLXSXP) {
+    uint32_t flags = 0;
+    ga_r_check(ga_settle(ga_r_current(vector), &flags));
+    return value;
+  }
+  if (!Rf_isObject(value) && ga_r_is_numbers(value)) {
+    return value;
+  }
+  value = ga_r_call(GA_R_kernel_value, value, PROTECT(Rf_ScalarString(PRINTNAME(name))));
+  UNPROTECT(1);
+  return value;
+}
+
+static bool is_given(SEXP name, SEXP frame) {
+  static SEXP missing;
+  missing = missing ? missing : Rf_install("missing");
+  SEXP test = PROTECT(Rf_lang2(Rf_findFun(missing, R_BaseEnv), name));
+  const bool given = R_existsVarInFrame(frame, name) && !Rf_asLogical(Rf_eval(test, frame));
+  UNPROTECT(1);
+  return given;
+}
+
+static SEXP call_with_arguments(SEXP traced, SEXP names, SEXP frame) {
+  SEXP call = PROTECT(Rf_lang1(traced));
+  SEXP last = call;
+  bool all_scalars = true;
+  for (R_xlen_t i = 0; i < XLENGTH(names); i++) {
+    SEXP name = VECTOR_ELT(names, i);
+    if (is_given(name, frame)) {
+      last = SETCDR(last, Rf_cons(Rf_eval(name, frame), R_NilValue));
+      SET_TAG(last, name);
+      SETCAR(last, argument_value(CAR(last), name));
+      all_scalars = all_scalars && is_host_scalar(CAR(last));
+    }
+  }
+  // R would work on host scalars itself, and then nothing would have run on the device.
+  if (all_scalars && last != call) {
+    SETCADR(call, ga_r_call(GA_R_as_kernel_array, CADR(call), NULL));
+  }
+  UNPROTECT(1);
+  return call;
+}
+
+// A result that is just an array that was given is copied, so that it too is the kernel's work.
+static bool needs_a_pass(SEXP result, SEXP call) {
+  bool is_argument = false;
+  for (SEXP rest = CDR(call); rest != R_NilValue; rest = CDR(rest)) {
+    is_argument |= CAR(rest) == result;
+  }
+  const ga_operand operand = ga_r_operand(result);
+  const ga_step *step = ga_step_of(&operand);
+  return (is_argument || marks_of(result).is_traced) && !(step && step->recipe.in_kernel);
+}
+
+static SEXP run(void *call) {
+  SEXP result = PROTECT(Rf_eval(call, R_BaseEnv));
+  if (ga_r_resident(result)) {
+    result = ga_call_settle(PROTECT(needs_a_pass(result, call) ? as_step(result, result) : result));
+    UNPROTECT(1);
+  } else if (!Rf_isObject(result) && XLENGTH(result) != 1) {
+    result = ga_r_call(GA_R_as_kernel_array, result, NULL);
+  }
+  UNPROTECT(1);
+  return result;
+}
+
+typedef struct {
+  SEXP context;
+  ga_status (*viewer)(const ga_expression *expression, const ga_reduction *reduction);
+} outer_kernel;
+
+static void restore(void *argument) {
+  const outer_kernel *outer = argument;
+  context = outer->context;
+  ga_pass_viewer = outer->viewer;
+}
+
+// Calls the compiled function with those of the arguments `names` that `frame` was given.
+SEXP ga_call_run_kernel(SEXP traced, SEXP names, SEXP frame, SEXP shows_passes) {
+  ga_r_read_options();
+  SEXP call = PROTECT(call_with_arguments(traced, names, frame));
+  outer_kernel outer = {context, ga_pass_viewer};
+  context = PROTECT(Rf_allocVector(VECSXP, CONTEXT_FIELDS));
+  ga_pass_viewer = Rf_asLogical(shows_passes) ? view_pass : NULL;
+  SEXP result = R_ExecWithCleanup(run, call, restore, &outer);
+  UNPROTECT(2);
+  return result;
 }

@@ -162,7 +162,8 @@ SEXP ga_call_transpose(SEXP x) {
     ga_r_stop(GA_PAST_LIMIT, "`x` is %s; a matrix has under 2^31 columns", ga_r_shape_text(x));
   }
   SEXP blank = PROTECT(ga_r_blank());
-  ga_r_check(ga_transpose(ga_r_any_operand(x), rows, ga_r_blank_array(blank)));
+  ga_r_check(
+      ga_make_transpose((ga_transposing){ga_r_any_operand(x), rows}, ga_r_blank_array(blank)));
   SEXP result = PROTECT(matrix_result(blank, shape.rank == 2 ? shape.extents[1] : 1, rows));
   SEXP names = Rf_getAttrib(x, shape.rank == 0 ? R_NamesSymbol : R_DimNamesSymbol);
   if (shape.rank == 0 && names != R_NilValue) {

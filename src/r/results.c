@@ -15,26 +15,6 @@ SEXP ga_r_route_text(ga_route route) {
   return Rf_mkChar(text);
 }
 
-// Making a label's string costs as much as a small operation, so recent ones are kept.
-static SEXP label_of(ga_route route) {
-  enum { KEPT = 61 };
-  static ga_route routes[KEPT];
-  static SEXP labels;
-  if (!labels) {
-    labels = Rf_allocVector(VECSXP, KEPT);
-    R_PreserveObject(labels);
-  }
-  const int slot = (int)(((uintptr_t)route.place + (uintptr_t)route.family) % KEPT);
-  if (routes[slot].place != route.place || routes[slot].family != route.family) {
-    SEXP text = PROTECT(ga_r_route_text(route));
-    SET_VECTOR_ELT(labels, slot, Rf_ScalarString(text));
-    MARK_NOT_MUTABLE(VECTOR_ELT(labels, slot));
-    routes[slot] = route;
-    UNPROTECT(1);
-  }
-  return VECTOR_ELT(labels, slot);
-}
-
 SEXP ga_r_route_symbol(void) {
   static SEXP symbol;
   if (!symbol) {
@@ -45,10 +25,11 @@ SEXP ga_r_route_symbol(void) {
 
 void ga_r_set_route(SEXP x, ga_route route) {
   SEXP symbol = ga_r_route_symbol();
-  SEXP label = label_of(route);
+  SEXP label = PROTECT(ga_r_route_label(route));
   if (Rf_getAttrib(x, symbol) != label) {
     Rf_setAttrib(x, symbol, label);
   }
+  UNPROTECT(1);
 }
 
 static void set_route(SEXP x, SEXP vector) {

@@ -26,7 +26,8 @@ static bool has_usual_tags(SEXP arguments, SEXP allowed) {
 // Base R has no single precision, and would dispatch on a class of the value's own.
 static bool suits_base_r(SEXP vector, SEXP x) {
   const ga_array *array = &ga_r_handle(vector)->array;
-  return array->version && array->dtype != GA_F32 && ga_is_cpu(ga_array_device(array)) &&
+  ga_reason reason = GA_NO_REASON;
+  return array->version && array->dtype != GA_F32 && ga_is_cpu(ga_array_device(array, &reason)) &&
          ga_r_plain_class(x) == R_NilValue;
 }
 

@@ -47,7 +47,9 @@ SEXP ga_r_input(SEXP x, const char *name) {
 ga_operand ga_r_any_operand(SEXP x) {
   SEXP vector = ga_r_resident(x);
   if (vector) {
-    return ga_array_operand(ga_r_current(vector));
+    ga_operand operand = ga_array_operand(ga_r_current(vector));
+    operand.from_scalars = ga_r_handle(vector)->marks.is_weak;
+    return operand;
   }
   if (x == R_NilValue) {
     return ga_host_operand(NULL, GA_LGL, 0);
@@ -66,12 +68,6 @@ ga_operand ga_r_operand(SEXP x) {
         "an operand is complex, and this function needs real numbers; give Re(x), Im(x) or Mod(x)");
   }
   return ga_r_any_operand(x);
-}
-
-ga_operand ga_r_outline(SEXP x) {
-  SEXP vector = ga_r_resident(x);
-  ga_handle *handle = vector ? ga_r_handle(vector) : NULL;
-  return handle && handle->outline ? ga_array_operand(&handle->array) : ga_r_operand(x);
 }
 
 ga_shape ga_r_shape(SEXP x) {

@@ -8,6 +8,7 @@ device_counts <- function(expr) {
   gpu_sync()
   take()
   value <- expr
+  .Call(gpuarray:::C_settle_unused)
   take()
   c(utils::read.csv(files[1]), list(kernels = utils::read.csv(files[2]), value = value))
 }

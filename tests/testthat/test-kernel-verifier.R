@@ -4,9 +4,6 @@ expect_refused <- function(fn, quoted) {
 }
 
 test_that("reductions and products are held to their forms", {
-  expect_refused(function(x) gpu_reduce(x, "sum", dims = 1), 'gpu_reduce(x, "sum", dims = 1)')
-  expect_refused(function(x) gpu_sum(x, NULL, TRUE) + 1, "gpu_sum(x, NULL, TRUE)")
-  expect_refused(function(x, k) gpu_max(x, keepdims = k), "gpu_max(x, keepdims = k)")
   expect_refused(function(x) gpu_reduce(x, "median"), 'gpu_reduce(x, "median")')
   expect_refused(function(x) gpu_matmul(x, x), "gpu_matmul(x, x)")
   expect_refused(function(x) y <- 1 + gpu_matmul(x, x), "gpu_matmul(x, x)")
@@ -29,7 +26,7 @@ test_that("anything unsupported is refused when the kernel is made, and quoted",
   expect_refused(function(x) ifelse(x > 0, 1), "ifelse(x > 0, 1)")
   expect_refused(function(x) mean(x, trim = 0.1), "mean(x, trim = 0.1)")
   expect_refused(function(x) label <<- x, "label <<- x")
-  expect_refused(function(x) x[x < 0] <- 0, "x[x < 0] <- 0")
+  expect_refused(function(x) names(x) <- 0, "names(x) <- 0")
   expect_refused(function(x) while (x > 0) x <- x - 1, "while (x > 0) x <- x - 1")
   expect_refused(function(x) if (x > 0) 1, "if (x > 0) 1")
   expect_refused(function(x) (function(y) y)(x), "(function(y) y)(x)")
@@ -40,26 +37,21 @@ test_that("anything unsupported is refused when the kernel is made, and quoted",
   expect_error(gpu_kernel(exp), "`fn`", class = "gpuarray_argument")
 })
 
-test_that("loops whose rounds depend on each other are refused", {
+test_that("loops that are neither independent rounds nor a recurrence are refused", {
   in_loop <- function(statement) {
     eval(bquote(function(x) {
       out <- x
-      last <- 0
       for (i in seq_along(x)) .(substitute(statement))
       out
     }))
   }
-  expect_refused(in_loop(out[i] <- out[i - 1] + x[i]), "out[i - 1]")
-  expect_refused(in_loop(out[i + 1] <- x[i]), "out[i + 1] <- x[i]")
+  expect_refused(in_loop(out[i] <- out[i / 2] + x[i]), "out[i/2]")
+  expect_refused(in_loop(out[i] <- out[i - 65]), "out[i - 65]")
+  expect_refused(in_loop(out[2 * i] <- x[i]), "out[2 * i] <- x[i]")
   expect_refused(in_loop(out[i] <- sum(out)), "out")
-  expect_refused(in_loop(out[i] <- last <- last + x[i]), "last")
   expect_refused(in_loop(if (x[i] > 0) out[i] <- 1 else break), "break")
   expect_refused(in_loop(if (x[i] > 0) return(1)), "return(1)")
   expect_refused(in_loop(for (value in x) out[i] <- value), "x")
-  expect_refused(quoted = "last", in_loop({
-    last <- last + x[i]
-    out[i] <- last
-  }))
   expect_refused(quoted = "half", function(x) {
     if (x > 0) half <- x / 2
     half

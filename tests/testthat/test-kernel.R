@@ -62,7 +62,7 @@ test_that("a kernel too long for one pass runs as several", {
 })
 
 test_that("arguments recycle and broadcast", {
-  expect_kernel(function(m, w, k) m * exp(w) + k, m, rnorm(35), 2, resident = 1:2)
+  expect_kernel(function(m, w, k) m * exp(w) + k, m, rnorm(35), 2, resident = 1:2, passes = 2)
   expect_kernel(function(m, w) m - w, m, rnorm(35), resident = 1)
   expect_kernel(function(a, b) a + b, 1:5, 1:3)
   expect_kernel(function(a, b, z) (a + b) * z, 1:6, 1:4, 1:12, passes = 2)
@@ -300,7 +300,7 @@ test_that("a reduction fuses with its operand", {
   }
   expect_kernel(function(y) any(y > 2) && !all(y > 0), y, passes = 2)
   expect_kernel(function(y) sum(y > 0, 2L), y)
-  expect_kernel(function(y) max(y * 2), numeric())
+  expect_kernel(function(y) max(y * 2), numeric(), passes = NA)
   expect_kernel(function(y) exp(y - max(y)) / sum(exp(y - max(y))), y, passes = 4)
   expect_values(gpu_kernel(function(x) gpu_argmax(-x * x))(g(long)), which.min(long^2))
   total <- gpu_kernel(function(x) gpu_reduce("sum", x * 2L, dims = NULL, keepdims = FALSE))(g(1:4))

@@ -11,7 +11,8 @@ test_that("a trace has a row for each operation, with the bytes that moved", {
   expect_identical(trace$bytes_to_device, c(800, 0, 80, 0) * on_gpu())
   expect_identical(trace$bytes_to_host, c(0, 0, 0, 800) * on_gpu())
   expect_identical(is.na(trace$reason), rep(on_gpu(), 4))
-  expect_true(all(trace$seconds > 0))
+  # A pass's time is given to its last step.
+  expect_identical(trace$seconds > 0, !duplicated(trace$pass, fromLast = TRUE))
   expect_equal(attr(trace, "value"), exp(plain) + plain[, 1])
 })
 
@@ -53,7 +54,7 @@ test_that("each row names the innermost call in the user's code", {
     "x[, 2]", "sum(x[, 2], na.rm = TRUE)", "lm(z ~ 1)", "exp(...)"
   )
   expect_identical(unique(trace$call), calls)
-  expect_identical(trace$pass, seq_len(nrow(trace)))
+  expect_false(anyNA(trace$pass))
 })
 
 test_that("the summary says which calls to change, and how", {

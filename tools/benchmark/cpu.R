@@ -101,8 +101,8 @@ small_operations <- function(runs, batch, target, waiting) {
     "a kernel of 6 steps" = function() fused(x, x)
   )
   times <- alternating_medians(calls, runs, batch)
-  exempt <- c("a kernel of 6 steps", if (!waiting) "`sum(x)`")
-  targets <- ifelse(names(calls) %in% exempt, NA, target)
+  targets <- ifelse(names(calls) == "`sum(x)`" & !waiting, NA, target)
+  targets[names(calls) == "a kernel of 6 steps"] <- 15
   result_row(paste(names(calls), "on 16 elements"), times, NA, times * 1e6, targets, "us",
     at_most = TRUE
   )
@@ -113,7 +113,8 @@ small_operations <- function(runs, batch, target, waiting) {
 temporaries <- function(scale) {
   script <- paste0(
     "library(gpuarray); gpu_options(backend = 'cpu', threads = 2); x <- gpu_zeros(n = 1e6); ",
-    "seconds <- system.time(for (i in 1:", ceiling(1000 * scale), ") y <- x + i)[[3]]; ",
+    "seconds <- system.time(for (i in 1:", ceiling(1000 * scale), ") ",
+    "{y <- x + i; gpu_sync()})[[3]]; ",
     "status <- grep('VmHWM', readLines('/proc/self/status'), value = TRUE); ",
     "cat(seconds, as.numeric(gsub('[^0-9]', '', status)) * 1024 / 1e6, sep = '\\n')"
   )

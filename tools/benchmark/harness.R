@@ -93,8 +93,14 @@ unmasked <- function() {
 #' @param fn A function of no arguments.
 #' @param batch Whole number.
 seconds_per_call <- function(fn, batch = 1) {
+  # A pending result that the next call replaced might never be computed. Small ones on the CPU are
+  # never pending.
+  finish <- if (batch > 1 && uses_gpu()) gpuarray:::C_settle_unused
   start <- Sys.time()
-  for (i in seq_len(batch)) fn()
+  for (i in seq_len(batch)) {
+    kept <- fn() # nolint: object_usage_linter. It must be alive to be computed.
+    if (!is.null(finish)) .Call(finish)
+  }
   gpu_sync()
   (as.double(Sys.time()) - as.double(start)) / batch
 }

@@ -37,6 +37,18 @@ struct ga_storage<GA_C128> {
 typedef ga_storage<DTYPE>::type element;
 #endif
 
+GA_RULE ga_dtype ga_dtype_of(const double *) {
+  return GA_F64;
+}
+
+GA_RULE ga_dtype ga_dtype_of(const float *) {
+  return GA_F32;
+}
+
+GA_RULE ga_dtype ga_dtype_of(const int32_t *) {
+  return GA_I32;
+}
+
 GA_RULE int64_t ga_thread() {
   return (int64_t)blockIdx.x * GA_BLOCK + threadIdx.x;
 }

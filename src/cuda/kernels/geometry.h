@@ -40,6 +40,19 @@ typedef struct {
   ga_divisor count;
 } ga_gpu_axis;
 
+// A reduction is planned for this many blocks on each multiprocessor, whatever its kernel could
+// hold. Its parts, and so its bits, are then the same whether its elements are stored or computed.
+#define GA_REDUCING_BLOCKS 4
+
+// With one part it writes results, and with more, partials that are stored results x parts.
+typedef struct {
+  ga_reduction plan;
+  int64_t parts;
+  ga_partial *partials;
+  void *results;
+  bool wraps;
+} ga_reducing_task;
+
 // What the blocks of a scan tell each other. `tickets` and `is_ready` start as zeros.
 typedef struct {
   uint32_t *tickets; // null if there is only one tile

@@ -56,11 +56,15 @@ GA_KERNEL gather(const __grid_constant__ selection chosen, const element *__rest
 }
 
 GA_KERNEL scatter(const __grid_constant__ selection chosen, const element *__restrict__ values,
-                  const ga_divisor value_count, element *__restrict__ x, const int64_t count) {
+                  const ga_divisor value_count, element *__restrict__ x, const int64_t count,
+                  element *__restrict__ old) {
   // Unrolling would divide to count the trips.
 #pragma unroll 1
   for (int64_t i = ga_thread(); i < count; i += ga_threads()) {
     const int64_t offset = offset_of(chosen, i);
+    if (old) {
+      old[i] = offset == GA_NOWHERE ? element() : x[offset];
+    }
     if (offset != GA_NOWHERE) {
       x[offset] = values[ga_remainder((uint64_t)i, value_count)];
     }

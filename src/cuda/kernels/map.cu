@@ -1,5 +1,5 @@
 // What the generated elementwise kernels call.
-#include "cuda/kernels/partials.cu"
+#include "cuda/kernels/reducing.cu"
 #include "shared/choices.h"
 #include "shared/complex.h"
 #include "shared/distributions.h"
@@ -16,18 +16,6 @@ GA_RULE void ga_step(ga_cursor *cursor, const ga_divisor &count, int64_t stride)
   const uint64_t next = ga_quotient(cursor->rest, count);
   cursor->offset += (int64_t)(cursor->rest - next * count.value) * stride;
   cursor->rest = next;
-}
-
-GA_RULE ga_dtype ga_dtype_of(const double *) {
-  return GA_F64;
-}
-
-GA_RULE ga_dtype ga_dtype_of(const float *) {
-  return GA_F32;
-}
-
-GA_RULE ga_dtype ga_dtype_of(const int32_t *) {
-  return GA_I32;
 }
 
 GA_RULE bool ga_missing(double x) {
@@ -60,26 +48,4 @@ GA_RULE T ga_lookup(const T *table, int64_t length, Subscript subscript) {
   T na;
   ga_store(&na, ga_dtype_of(table), 0, GA_NA_F64);
   return na;
-}
-
-// ---- A fused reduction ----
-
-template <class T, int width>
-GA_RULE void ga_take_pack(ga_partial *partial, ga_accumulator accumulator, const ga_reduction &plan,
-                          const ga_pack<T, width> &pack, int64_t first, int count) {
-#pragma unroll
-  for (int k = 0; k < width; k++) {
-    if (k < count) {
-      const double x = ga_load(pack.element, ga_dtype_of(pack.element), k);
-      ga_partial_take(partial, accumulator, &plan, x, first + k);
-    }
-  }
-}
-
-GA_RULE void ga_store_block_partial(ga_partial *partials, ga_partial own,
-                                    ga_accumulator accumulator) {
-  const ga_partial total = ga_merge_block(own, accumulator);
-  if (threadIdx.x == 0) {
-    partials[blockIdx.x] = total;
-  }
 }
