@@ -16,6 +16,12 @@
 // Pieces start at multiples of this, which suits the BLAS's own register tiles.
 #define ALIGNMENT 16
 
+// The BLAS zeroes its result and then adds to it. At this depth or less those two passes over
+// memory take longer than the arithmetic, so it is given blocks of the result that fit the cache.
+#define SHALLOW 48
+#define CACHED_ELEMENTS 32768
+#define CACHED_ROWS 1024
+
 #define MIRROR_BLOCK 64
 
 // Fortran routines. Each character argument has a hidden length at the end.
@@ -96,6 +102,20 @@ static void call_blas(const multiplying *work, span rows, span columns, span dep
   }
 }
 
+static void call_blas_by_blocks(const multiplying *work, span rows, span columns, span depth,
+                                void *c) {
+  const int64_t down = ga_divide_up(rows.length, CACHED_ROWS);
+  const int64_t across =
+      ga_divide_up((int64_t)rows.length / down * columns.length, CACHED_ELEMENTS);
+  for (int64_t block = 0; block < down * across; block++) {
+    const span some_rows = piece_of(rows, down, block / across);
+    const span some_columns = piece_of(columns, across, block % across);
+    if (some_rows.length > 0 && some_columns.length > 0) {
+      call_blas(work, some_rows, some_columns, depth, c);
+    }
+  }
+}
+
 static void multiply_piece(const multiplying *work, int64_t i, int64_t j, int64_t layer) {
   const ga_product *plan = &work->plan;
   const span all_rows = {0, (int)plan->rows};
@@ -112,9 +132,11 @@ static void multiply_piece(const multiplying *work, int64_t i, int64_t j, int64_
   if (layer > 0) {
     c = ga_element(work->layers, work->result.dtype, (layer - 1) * work->result.length);
   }
-  if (rows.length > 0 && columns.length > 0) {
-    call_blas(work, rows, columns, depth, c);
+  if (rows.length == 0 || columns.length == 0) {
+    return;
   }
+  const bool is_shallow = plan->depth <= SHALLOW && plan->columns > 1 && !plan->symmetric;
+  (is_shallow ? call_blas_by_blocks : call_blas)(work, rows, columns, depth, c);
 }
 
 static uint32_t multiply_pieces(const void *argument, int64_t begin, int64_t end) {

@@ -162,6 +162,13 @@ int64_t ga_cpu_neighbours(const ga_selection *selection, int64_t begin, int64_t 
   if (selection->rank == 0 || selection->axes[0].stride != 1) {
     return 0;
   }
+  const ga_axis *axes = selection->axes;
+  if (selection->rank == 2 && begin < axes[0].count * axes[1].count) {
+    const int64_t column = begin / axes[0].count;
+    const int64_t row = begin - column * axes[0].count;
+    *offset = selection->start + row + column * axes[1].stride;
+    return axes[0].count - row;
+  }
   walk w = start_walk(selection, begin);
   const run r = next_run(&w, INT64_MAX);
   *offset = r.offset + r.from;

@@ -13,9 +13,13 @@ GA_SPECIALISED void take_rows(ga_lanes *restrict into, ga_grid g, ga_dtype dtype
 #pragma GCC unroll 4
     for (int r = 0; r < rows; r++) {
       const double x = ga_load(g.x, dtype, (row + r) * g.stride + lane);
-      missing += ga_missing_f64(x) ? 1.0 : 0.0;
+      // A missing term that is not skipped spoils its lane, which is then redone.
+      const bool is_left_out = (!adds || g.skips_missing) && ga_missing_f64(x);
+      if (!adds || g.skips_missing) {
+        missing += is_left_out ? 1.0 : 0.0;
+      }
       if (adds) {
-        const double term = ga_missing_f64(x) ? 0.0 : x;
+        const double term = is_left_out ? 0.0 : x;
         const double sum = value + term;
         second += ga_rounding_error(value, term, sum);
         value = sum;
@@ -64,8 +68,13 @@ GA_SPECIALISED void take_grid_by(ga_lanes *restrict into, ga_grid g, ga_dtype dt
 
 GA_SIMD static void take_grid(ga_lanes *restrict into, const ga_grid *g, ga_dtype dtype,
                               bool adds) {
-  if (adds) {
-    take_grid_by(into, *g, dtype, true);
+  ga_grid known = *g;
+  if (adds && g->skips_missing) {
+    known.skips_missing = true;
+    take_grid_by(into, known, dtype, true);
+  } else if (adds) {
+    known.skips_missing = false;
+    take_grid_by(into, known, dtype, true);
   } else {
     take_grid_by(into, *g, dtype, false);
   }

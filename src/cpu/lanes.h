@@ -28,6 +28,7 @@ typedef struct {
   int width;
   double direction;
   bool is_cached; // so that there is nothing to gain by prefetching
+  bool skips_missing;
 } ga_grid;
 
 void ga_take_grid(ga_lanes *into, const ga_grid *grid, ga_dtype dtype, bool adds);

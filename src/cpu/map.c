@@ -138,10 +138,27 @@ static void prefetch_inputs(const ga_schedule *plan, int s, int64_t next) {
   }
 }
 
+static bool run_pair(ga_runner *runner, int n, void *space, int count) {
+  const ga_node *nodes = runner->plan->program->nodes;
+  const void **values = runner->values;
+  const int first = runner->plan->partner[n];
+  const int *operands = nodes[first].operands;
+  const int beside = nodes[n].operands[nodes[n].operands[0] == first];
+  const int other = beside == first ? operands[0] : beside;
+  values[n] = space;
+  if (runner->plan->pairs[n](space, values[operands[0]], values[operands[1]], values[other],
+                             count)) {
+    return true;
+  }
+  evaluate(nodes, first, values, tile_of(runner, first), 0, count);
+  return false;
+}
+
 void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
   ga_schedule *plan = runner->plan;
   const ga_node *nodes = plan->program->nodes;
   const int last = plan->program->count - 1;
+  const int64_t next = start + count == runner->skip_from ? runner->skip_to : start + count;
   int64_t trips[last + 1];
   for (int s = 0; s < plan->step_count; s++) {
     const int n = plan->steps[s];
@@ -158,9 +175,11 @@ void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
         runner->flags |= GA_INTERRUPTED;
       }
     } else {
-      prefetch_inputs(plan, s, start + GA_TILE);
-      runner->flags |= evaluate(nodes, n, runner->values,
-                                out && n == last ? out : tile_of(runner, n), start, count);
+      void *space = out && n == last ? out : tile_of(runner, n);
+      prefetch_inputs(plan, s, next);
+      if (!plan->pairs[n] || !run_pair(runner, n, space, count)) {
+        runner->flags |= evaluate(nodes, n, runner->values, space, start, count);
+      }
     }
   }
 }

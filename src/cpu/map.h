@@ -15,6 +15,15 @@ typedef uint32_t (*ga_tile_loop)(void *restrict to, const void *const *operands,
 
 extern const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT];
 
+// Two steps at once: the first of `a` and `b`, and the second of that and `c`. False if a result is
+// missing. The steps must then be done apart, since a compiler may swap the operands of a sum, and
+// their order decides between NA and NaN.
+typedef bool (*ga_pair_loop)(double *restrict to, const double *a, const double *b, const double *c,
+                             int count);
+
+// Null unless there is one for these nodes, of which the second reads the first.
+ga_pair_loop ga_pair_loop_for(const ga_node *nodes, int first, int second);
+
 #define GA_MOST_PREFETCHED 8
 
 // How a program is to be run.
@@ -30,6 +39,8 @@ typedef struct {
   int16_t steps[GA_MAX_NODES]; // the nodes that are neither
   int16_t step_of[GA_MAX_NODES];
   int step_count;
+  int16_t partner[GA_MAX_NODES]; // the node that this one computes along the way, or GA_NO_NODE
+  ga_pair_loop pairs[GA_MAX_NODES];
   int streamed[GA_MOST_PREFETCHED]; // inputs to prefetch
   int streamed_count;
   const ga_selection *paced_by; // a layout at whose runs' ends the tiles end, or null
@@ -53,13 +64,15 @@ typedef struct {
   unsigned char *tiles;
   const void **values; // each node's elements in the present tile
   uint32_t flags;
+  int64_t skip_from; // the elements from here are not needed next,
+  int64_t skip_to;   // but those from here are
 } ga_runner;
 
 // Declares a runner, with its tiles on the stack, for a stretch of at most `length` elements.
 #define GA_RUNNER(name, schedule, length)                                                          \
   _Alignas(64) unsigned char name##_tiles[(schedule)->tile_count * (schedule)->tile_bytes];        \
   const void *name##_values[(schedule)->program->count];                                           \
-  ga_runner name = {schedule, name##_tiles, name##_values, 0};                                     \
+  ga_runner name = {schedule, name##_tiles, name##_values, 0, 0, 0};                               \
   ga_start_runner(&(name), length)
 
 void ga_start_runner(ga_runner *runner, int64_t length);

@@ -69,7 +69,9 @@ static piece read_piece(reader *own, const block *b, int64_t from, int64_t end, 
   const int64_t count = ga_smaller(end - from, WINDOW / (b->width * unit) * unit);
   if (b->width < inner) {
     for (int64_t k = 0; k < count; k++) {
-      ga_run_stretch(own->runner, first + k * inner, first + k * inner + b->width,
+      own->runner->skip_from = first + k * inner + b->width;
+      own->runner->skip_to = first + (k + 1) * inner;
+      ga_run_stretch(own->runner, first + k * inner, own->runner->skip_from,
                      ga_element(own->window, dtype, k * b->width));
     }
     return (piece){own->window, b->width, count};
@@ -132,7 +134,8 @@ static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *p
                           p.count / joined,
                           b->width * joined,
                           ga_direction_of(work->plan.reducer),
-                          own->runner != NULL};
+                          own->runner != NULL,
+                          work->plan.skip_missing};
     ga_take_grid(&taken, &grid, work->x.dtype, adds);
     done += p.count;
   }

@@ -22,6 +22,10 @@ static void find_last_uses(const ga_schedule *plan, int *last_use) {
         last_use[read] = plan->is_serial[n] ? GA_MAX_NODES : (int)ga_larger(last_use[read], n);
       }
     }
+    for (int i = 0; plan->partner[n] != GA_NO_NODE && i < 2; i++) {
+      const int read = program->nodes[plan->partner[n]].operands[i];
+      last_use[read] = (int)ga_larger(last_use[read], n);
+    }
     for (int outside = 0; node->kind == GA_END && outside < node->operands[0]; outside++) {
       if (last_use[outside] > node->operands[0]) {
         last_use[outside] = (int)ga_larger(last_use[outside], n);
@@ -69,6 +73,34 @@ static bool is_serial(const ga_schedule *plan, const ga_node *node) {
   return serial;
 }
 
+// A step is done along with the one before it, if that has no other reader and only inputs come
+// between them.
+static void choose_pairs(ga_schedule *plan) {
+  const ga_node *nodes = plan->program->nodes;
+  int last_use[GA_MAX_NODES];
+  find_last_uses(plan, last_use);
+  int earlier = GA_NO_NODE;
+  int kept = 0;
+  for (int s = 0; s < plan->step_count; s++) {
+    const int n = plan->steps[s];
+    const bool may_pair = earlier != GA_NO_NODE && last_use[earlier] == n;
+    plan->pairs[n] = may_pair ? ga_pair_loop_for(nodes, earlier, n) : NULL;
+    if (plan->pairs[n]) {
+      plan->partner[n] = (int16_t)earlier;
+      kept--;
+      for (int moved = plan->step_of[earlier]; moved < kept; moved++) {
+        plan->steps[moved] = plan->steps[moved + 1];
+      }
+    }
+    if (nodes[n].kind != GA_INPUT) {
+      earlier = plan->pairs[n] ? GA_NO_NODE : n;
+    }
+    plan->step_of[n] = (int16_t)kept;
+    plan->steps[kept++] = (int16_t)n;
+  }
+  plan->step_count = kept;
+}
+
 // A program that only moves memory needs no help, and a loop's time is not spent waiting for it.
 static void choose_prefetches(ga_schedule *plan, int64_t length) {
   const bool helps = plan->cost > 1 && plan->cost < 64 && length > 64 * GA_TILE;
@@ -100,10 +132,10 @@ void ga_make_schedule(const ga_program *program, int64_t length, bool allows_ser
   plan->paced_by = pacing_layout(NULL, program->target);
   for (int n = 0; n < program->count; n++) {
     const ga_node *node = &program->nodes[n];
+    plan->partner[n] = GA_NO_NODE;
     plan->is_uniform[n] = is_uniform(plan, node);
     plan->is_serial[n] = goes_serially && is_serial(plan, node);
     if (!plan->is_uniform[n] && !plan->is_serial[n]) {
-      plan->step_of[n] = (int16_t)plan->step_count;
       plan->steps[plan->step_count++] = (int16_t)n;
     }
     plan->paced_by = pacing_layout(plan->paced_by, node->layout);
@@ -120,6 +152,7 @@ void ga_make_schedule(const ga_program *program, int64_t length, bool allows_ser
   plan->caller = pthread_self();
   plan->checked = 0;
   plan->status = GA_OK;
+  choose_pairs(plan);
   assign_tiles(plan);
   choose_prefetches(plan, length);
 }

@@ -51,6 +51,8 @@ static int by_age(const void *a, const void *b) {
 
 // ---- Their terms ----
 
+static const ga_selection everywhere = {0};
+
 static int add_term(ga_graph *graph, ga_term term) {
   graph->terms[graph->expression.term_count] = term;
   return graph->expression.term_count++;
@@ -78,7 +80,6 @@ static bool same_elements(const ga_operand *a, const ga_operand *b) {
 // Elements that are read twice in the same way are one term.
 static int input_term(ga_graph *graph, ga_operand operand, const ga_selection *layout,
                       int64_t offset) {
-  static const ga_selection everywhere = {0};
   layout = operand.length == 1 && graph->expression.length > 1 ? &everywhere : layout;
   for (int t = 0; t < graph->expression.term_count && graph->terms[t].kind == GA_INPUT; t++) {
     const ga_term *term = &graph->terms[t];
@@ -109,7 +110,10 @@ static void add_inputs(ga_graph *graph, ga_step *step, int *terms) {
   for (int i = 0; i < GA_STEP_INPUTS; i++) {
     terms[i] = GA_NO_NODE;
     if (ga_gives_values(recipe, i) && !is_table(step, i) && !ga_step_of(&recipe->operands[i])) {
-      terms[i] = input_term(graph, recipe->operands[i], recipe->layouts[i], step->inputs[i].offset);
+      // A step of one element reads only the first of a longer operand, as ifelse() does.
+      const bool is_repeated = recipe->length == 1 && graph->expression.length > 1;
+      const ga_selection *layout = is_repeated ? &everywhere : recipe->layouts[i];
+      terms[i] = input_term(graph, recipe->operands[i], layout, step->inputs[i].offset);
     }
   }
   if (is_first_position(step)) {

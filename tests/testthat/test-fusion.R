@@ -51,6 +51,22 @@ test_that("a reduction takes in its operand, and a product its transpose", {
   expect_passes(1, function(m) m %*% t(m), m, tolerance = 1e-9)
 })
 
+test_that("a step of one element is the same throughout a longer pass", {
+  fn <- function(a, b, test) a + ifelse(test, b, a) * ifelse(NA, a, b)^0
+  expect_values(gpu_kernel(fn)(g(a), g(b[1:30]), g(TRUE)), fn(a, b[1:30], TRUE))
+  for (sighting in 1:2) expect_values(fn(g(a), g(b[1:30]), g(TRUE)), fn(a, b[1:30], TRUE))
+})
+
+test_that("fusing does not change which of NA and NaN a sum gives", {
+  x <- g(rep(c(NA, NaN, 1), 1000))
+  y <- g(rep(c(NaN, NA, NA, 2), 750))
+  inner <- g(gpu_read(x * y))
+  for (op in c(`+`, `*`, `-`, `/`)) {
+    expect_identical(is.nan(gpu_read(op(y, x * y))), is.nan(gpu_read(op(y, inner))))
+    expect_identical(is.nan(gpu_read(op(x * y, y))), is.nan(gpu_read(op(inner, y))))
+  }
+})
+
 test_that("a chain stores only its result", {
   arrays <- list(g(a), g(b))
   chain <- function(a, b) gpu_read((a * b + 1) * a - b / 3)

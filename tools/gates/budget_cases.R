@@ -58,13 +58,23 @@ operation_data <- function(helpers) {
     forest = helpers$made_up_forest(trees(0), 5), with_sets = helpers$made_up_forest(trees(9), 5),
     multiclass = stored("xgboost", "multi:softprob"), counters = stored("catboost", "combinations"),
     far_sighted = c(helpers$small_problem, list(actions = array(cos(1:120), c(4, 10, 3)))),
-    evaluate = helpers$evaluate_problem
+    evaluate = helpers$evaluate_problem, twice = twice,
+    running_mean = gpu_kernel(function(x) {
+      for (t in 2:length(x)) x[t] <- 0.9 * x[t - 1] + 0.1 * x[t]
+      x
+    })
   ))
   # A forest's first prediction on a device uploads it.
   lapply(operation_calls[c("predict_one", "predict_sets")], eval, data)
   data$multiclass()
   data$counters()
   data
+}
+
+#' A GPU runs a chain step by step the first time, and fused from then on
+#' @param expr An expression, whose value is read in part.
+twice <- function(expr) {
+  for (sighting in 1:2) eval.parent(substitute(expr))[[1]]
 }
 
 operation_calls <- expression(
@@ -82,6 +92,10 @@ operation_calls <- expression(
   sort = sort(x), single_sort = sort(single), order = order(x),
   median = median(x), single_median = median(single), quantile = quantile(x),
   solve = solve(small, side), large_solve = solve(large, column), chol = chol(positive),
+  chain = twice(((x * x + 1.5) * x - x / 3) * 2), sum_of_chain = twice(sum((x - 0.5)^2)),
+  row_sums_of_chain = twice(rowSums(m * m)), column_sums_of_chain = twice(colSums(m * m)),
+  stencil = twice(`[<-`(m, 2:199, , value = m[1:198, ] + m[3:200, ] - 2 * m[2:199, ])),
+  recurrence = running_mean(column),
   normal_draws = gpu_randn(1e5), short_convolve = gpu_convolve(x, side),
   long_convolve = gpu_convolve(x, host[1:2000]),
   predict = predict(forest, rows), predict_one = predict(forest, row),
