@@ -76,9 +76,9 @@ gpu_devices <- function() {
 #' call, with the chain that leads to it. Results are the same to the last bit whenever they are
 #' computed. A GPU also has a queue, for which R waits only when it needs a value.
 #'
-#' On a GPU, a chain is fused from the second time that it is met, since each must be compiled. There
-#' nothing waits under `gpu_options(fallback = "warn")` or `"error"`, and nothing waits anywhere under
-#' a `memory_limit`. A pending value takes no memory, so [gpu_memory()] does not count it.
+#' On a GPU, a chain is fused from the second time that it is met, since each must be compiled.
+#' There nothing waits under `gpu_options(fallback = "warn")` or `"error"`, and nothing waits
+#' anywhere under a `memory_limit`. [gpu_memory()] does not count a value that is still pending.
 #'
 #' @return `NULL`, invisibly.
 #' @examples

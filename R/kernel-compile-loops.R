@@ -25,7 +25,8 @@ shift_of <- function(subscript, index) {
     return(if (identical(subscript, as.name(index))) 0 else NA)
   }
   sides <- as.list(subscript)[if (op == "+" && is.numeric(subscript[[2L]])) 3:2 else 2:3]
-  if (is_count(sides[[2L]])) shift_of(sides[[1L]], index) + sides[[2L]] * (if (op == "+") 1 else -1) else NA
+  direction <- if (op == "+") 1 else -1
+  if (is_count(sides[[2L]])) shift_of(sides[[1L]], index) + direction * sides[[2L]] else NA
 }
 
 #' @param expr An expression.
@@ -127,7 +128,8 @@ as_grid <- function(outer) {
   if (any(all.vars(inner$range) %in% c(outer$variable, assigned_within(prelude)))) {
     refuse(inner$range, "the range of an inner loop that writes a matrix cannot change")
   }
-  if (any(assigned_within(prelude) %in% c(assigned_within(inner$body), names(find_totals(prelude))))) {
+  changing <- c(assigned_within(inner$body), names(find_totals(prelude)))
+  if (any(assigned_within(prelude) %in% changing)) {
     refuse(last, "nested loops that write a matrix can keep nothing for one row or column")
   }
   list(loops = loops, body = as.call(c(as.list(prelude), inner$body)))
@@ -143,7 +145,8 @@ compile_for <- function(statement, scope) {
   was_in_loop <- scope$in_loop
   on.exit(scope$in_loop <- was_in_loop)
   scope$in_loop <- TRUE
-  whole <- (if (is.null(scope$index)) as_grid(outer)) %||% list(loops = list(outer), body = outer$body)
+  grid <- if (is.null(scope$index)) as_grid(outer)
+  whole <- grid %||% list(loops = list(outer), body = outer$body)
   variables <- vapply(whole$loops, `[[`, "", "variable")
   ranges <- lapply(whole$loops, function(loop) compile_value(loop$range, scope))
   loop <- list(

@@ -322,7 +322,8 @@ compile_subscript <- function(expr, scope) {
   if (isTRUE(abs(distance) <= most_lag)) {
     scope$distances[[name]] <- c(scope$distances[[name]], distance)
     subscript <- compile_value(expr[[3L]], scope)
-    return(as.call(list(neighbour_of, expr[[2L]], subscript, as.name(earlier_name(name)), distance)))
+    earlier <- as.name(earlier_name(name))
+    return(as.call(list(neighbour_of, expr[[2L]], subscript, earlier, distance)))
   }
   if (name %in% scope$written) {
     refuse(

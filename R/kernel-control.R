@@ -116,7 +116,7 @@ fusing_attempts <- 3L
 kernel_for <- function(loop, range, frame = parent.frame()) {
   range <- on_the_host(range)
   for (round in seq_along(range)) {
-    fusable <- round <= fusing_attempts && round < length(range) && !loop$variable %in% loop$assigned
+    fusable <- round <= min(fusing_attempts, length(range) - 1) && !loop$variable %in% loop$assigned
     if (fusable && try_fused(loop, frame, fuse_rounds(loop, range, round, frame))) {
       frame[[loop$variable]] <- range[[length(range)]]
       break

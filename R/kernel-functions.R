@@ -81,7 +81,8 @@ kernel_reduction <- function(name) {
   force(name)
   function(x, dims = NULL, keepdims = FALSE, na.rm = FALSE) {
     x <- defer(whole_array(x, name))
-    .Call(C_reduce, x, name, if (!is.null(dims)) on_the_host(dims), kernel_flag(keepdims), kernel_flag(na.rm))
+    dims <- if (!is.null(dims)) on_the_host(dims)
+    .Call(C_reduce, x, name, dims, kernel_flag(keepdims), kernel_flag(na.rm))
   }
 }
 

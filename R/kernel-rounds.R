@@ -1,5 +1,5 @@
-# The index loop, whose rounds become the elements of one pass. A `loop` is as for kernel_for(), with
-# its `variables`, which are two for nested loops, and what plan_index_loop() found.
+# The index loop, whose rounds become the elements of one pass. A `loop` is as for kernel_for(),
+# with its `variables`, which are two for nested loops, and what plan_index_loop() found.
 
 # Names that no variable of the user's can have.
 element_name <- function(name) paste0(name, "[i]")
@@ -156,9 +156,10 @@ run_in_order <- function(loop, range, step, lags, begin_round, frame) {
     begin_round()
     list2env(stats::setNames(values[seq_along(numbers)], numbers), frame)
     for (name in loop$written) {
+      last_read <- range[[length(range)]] + loop$shifts[[name]] - step * lags[[name]]
       frame[[earlier_name(name)]] <- list(
         step = step, values = values[owners == element_name(name)],
-        may_be_low = min(places[[name]], range[[length(range)]] + loop$shifts[[name]] - step * lags[[name]]) < 1
+        may_be_low = min(places[[name]], last_read) < 1
       )
     }
     eval(loop$body, frame)
@@ -229,7 +230,8 @@ write_elements <- function(x, values, ranges, loop, shift) {
   if (covers) {
     dtypes <- c(gpu_dtype(x), gpu_dtype(values))
     dtype <- if (dtypes[1L] == "f32") "f32" else widest_dtype(dtypes)
-    return(.Call(C_with_attributes, if (dtype == dtypes[2L]) values else defer_cast(values, dtype), x))
+    values <- if (dtype == dtypes[2L]) values else defer_cast(values, dtype)
+    return(.Call(C_with_attributes, values, x))
   }
   ends <- lapply(ranges, function(range) c(range[[1L]], range[[length(range)]]) + shift)
   if (min(unlist(ends)) < 1) {
@@ -243,5 +245,6 @@ write_elements <- function(x, values, ranges, loop, shift) {
     return(`[<-.GPUArray`(settle(x), ranges[[1L]] + shift, value = values))
   }
   ends <- ends[[1L]]
-  `[<-.GPUArray`(settle(x), min(ends):max(ends), value = if (ends[1L] > ends[2L]) rev(values) else values)
+  values <- if (ends[1L] > ends[2L]) rev(values) else values
+  `[<-.GPUArray`(settle(x), min(ends):max(ends), value = values)
 }

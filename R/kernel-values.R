@@ -1,5 +1,5 @@
-# While a kernel runs, its elementwise work is left pending, as steps of the graph in src/fusion. Each
-# value is a GPUArray or host numbers, of which these marks may hold:
+# While a kernel runs, its elementwise work is left pending, as steps of the graph in src/fusion.
+# Each value is a GPUArray or host numbers, of which these marks may hold:
 #   bound     it depends on a loop that is still being recorded, so it cannot be computed
 #   each      it is one number in each round of an index loop, with an element for each round
 #   weak      it comes only from host scalars, and so does not widen f32

@@ -28,6 +28,10 @@ from \code{sum()} and its kin. \code{print()} shows the generated CUDA, and retu
 The kernel gives what \code{fn} gives, but does its elementwise work in one pass over the data, with
 no temporary arrays. A reduction runs in the same pass as its operand.
 }
+\details{
+Plain operators on arrays \link[=gpu_sync]{fuse by themselves}, so a formula seldom needs a kernel. A
+kernel is for loops and for \code{if} on each element, and it also fuses the steps that can warn.
+}
 \section{What a kernel can contain}{
 
 \itemize{
@@ -36,14 +40,20 @@ no temporary arrays. A reduction runs in the same pass as its operand.
 \code{dnorm()}, \code{as.numeric()}, \code{as.integer()} and \code{as.logical()}. Arguments recycle and broadcast
 as they do outside a kernel.
 \item Local variables, and numbers from the function's environment, which are read at each call.
+Outside loops, assignments such as \code{h[1] <- 0}, each of which is a pass of its own.
 \item \code{if}, \verb{else}, \code{&&}, \code{||} and \code{return()}. On an array a condition applies to each element, as if
 \code{fn} were called on each; NA is then an error, as it is in R.
 \item \code{for} over \code{a:b}, \code{seq()}, \code{seq_len()} or \code{seq_along()}; \code{length()}, \code{nrow()} and \code{ncol()}.
-\item A loop that writes \code{out[i]} for its own variable \code{i}. Its rounds run side by side, so it may
-read other arrays anywhere but \code{out} only at \code{i}, and may carry nothing from one round to the
-next but totals such as \code{s <- s + x[i]}. \code{numeric(n)} and its kin make \code{out}.
-\item \code{sum()}, \code{mean()}, \code{prod()}, \code{min()}, \code{max()}, \code{any()} and \code{all()}; and \code{\link[=gpu_reduce]{gpu_reduce()}} and its
-kin, only with \code{dims = NULL} and \code{keepdims = FALSE}.
+\item A loop that writes \code{out[i]} for its own variable \code{i}. Its rounds run side by side, and may read
+other arrays anywhere and keep totals such as \code{s <- s + x[i]}. \code{numeric(n)} and its kin make
+\code{out}.
+\item A recurrence, such as \code{h[t] <- a + b * h[t - 1]}: a loop over \code{a:b} that reads what it wrote up
+to 64 rounds before, or carries single numbers from round to round. The part that depends on
+earlier rounds runs in order, on one thread. On a GPU that is slower than on the CPU.
+\item Two nested loops that write \code{out[i, j]}, with \code{out <- matrix(0, nrow(x), ncol(x))}. All their
+rounds run side by side, so they can read \code{out} only at \verb{[i, j]}.
+\item \code{sum()}, \code{mean()}, \code{prod()}, \code{min()}, \code{max()}, \code{any()} and \code{all()}; \code{rowSums()}, \code{colSums()},
+\code{rowMeans()} and \code{colMeans()}; and \code{\link[=gpu_reduce]{gpu_reduce()}} and its kin.
 \item \code{\link[=gpu_matmul]{gpu_matmul()}}, \code{\%*\%}, \code{crossprod()} and \code{tcrossprod()}, only as the whole right side of an
 assignment.
 \item Calls of your own functions that keep to this list, as they are when the kernel is made.
@@ -54,7 +64,8 @@ quotes the expression.
 
 The result of \code{ifelse()}, or of \code{if} on an array, has the wider type of the two branches even if
 one is never taken. A kernel of more than about 500 steps runs as several passes; a loop's
-steps count once, unless it holds a reduction or a product.
+steps count once, unless it holds a reduction or a product. A loop takes no memory for a range
+\code{a:b}, and can be interrupted.
 }
 
 \examples{
@@ -74,4 +85,12 @@ smooth <- gpu_kernel(function(x) {
   out
 })
 smooth(gpu_array(c(0, 0, 9, 0, 0)))
+
+garch <- gpu_kernel(function(x, omega, alpha, beta) {
+  h <- numeric(length(x))
+  h[1] <- mean(x^2)
+  for (t in 2:length(x)) h[t] <- omega + alpha * x[t - 1]^2 + beta * h[t - 1]
+  h
+})
+garch(gpu_randn(8), 0.1, 0.1, 0.8)
 }

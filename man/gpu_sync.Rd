@@ -2,7 +2,7 @@
 % Please edit documentation in R/device-info.R
 \name{gpu_sync}
 \alias{gpu_sync}
-\title{Wait for the GPU}
+\title{Finish the work that is pending}
 \usage{
 gpu_sync()
 }
@@ -10,7 +10,19 @@ gpu_sync()
 \code{NULL}, invisibly.
 }
 \description{
-Operations are queued, and R waits only when it needs a value. Call this before reading a clock.
+Call this before reading a clock. Nothing else needs it, since work is always done by the time
+that its value is used.
+}
+\details{
+Elementwise operations wait until their value is needed, so that a chain of them is one pass over
+the data. Such a pass also takes in large slices, an assignment to a large slice, or a reduction,
+and a matrix product takes in \code{t()}. An operation that can warn, such as \code{log()}, is done at its
+call, with the chain that leads to it. Results are the same to the last bit whenever they are
+computed. A GPU also has a queue, for which R waits only when it needs a value.
+
+On a GPU, a chain is fused from the second time that it is met, since each must be compiled.
+There nothing waits under \code{gpu_options(fallback = "warn")} or \code{"error"}, and nothing waits
+anywhere under a \code{memory_limit}. \code{\link[=gpu_memory]{gpu_memory()}} does not count a value that is still pending.
 }
 \examples{
 x <- gpu_rand(c(100, 100))

@@ -32,7 +32,9 @@ what base R went on to do.
 \item \code{call}: the innermost call in your own code that was running. R does not tell a method
 how the arguments of \code{sum()} and a few others were written, so \code{...} stands for them if the
 code has several such calls.
-\item \code{pass}: the number of the pass over the data that did the work. Each row has its own.
+\item \code{pass}: the number of the pass over the data that did the work. Operations that
+were \link[=gpu_sync]{fused} share one, whose time is on the last of them. It is \code{NA} for a value
+that was never needed.
 }
 
 \code{summary()} gives a data frame of totals by route and reason. Its attribute \code{"calls"}, which is
@@ -43,7 +45,7 @@ time by route.
 Use it to find what falls back to the CPU, what crosses between host and device, and which of
 your calls to change. Code that read an array without knowing of gpuarray has the route
 \code{host_read}, on either backend. A read that was asked for, as by \code{\link[=gpu_read]{gpu_read()}}, is \code{gpu_read} or
-\code{cpu_read}. While tracing, the host waits for each operation so that it can be timed.
+\code{cpu_read}. While tracing, the host waits for each pass so that it can be timed.
 }
 \examples{
 x <- gpu_array(volcano)

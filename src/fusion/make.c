@@ -16,8 +16,9 @@
 // A step that costs this many additions is not held back by memory, and must not be done twice.
 #define DEAR 16
 
-// A host vector must be copied, since its owner may change it. That is worthwhile if it is no more
-// than this many bytes, or this small a part of the result.
+// A host vector must be copied, since its owner may change it. That is worthwhile if it is this
+// small a part of the result; or on the CPU, where no pass must upload it, no more than these
+// bytes.
 #define SMALL_COPY 4096
 #define COPIED_PART 16
 
@@ -87,7 +88,8 @@ static bool should_wait(const ga_recipe *recipe, const typing *typed, ga_placeme
   for (int i = 0; i < recipe->operand_count; i++) {
     const ga_operand *operand = &recipe->operands[i];
     const size_t copied = operand->array ? 0 : ga_bytes(operand->dtype, operand->length);
-    waits = waits && (copied <= SMALL_COPY || copied <= bytes / COPIED_PART);
+    const bool is_free = operand->length == 1 || (ga_is_cpu(where.device) && copied <= SMALL_COPY);
+    waits = waits && (is_free || copied <= bytes / COPIED_PART);
   }
   return waits;
 }

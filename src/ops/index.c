@@ -135,6 +135,44 @@ typedef struct {
   ga_selected selected;
 } computing_into;
 
+// Copies runs of `width` elements to the same places in the result.
+static ga_status copy_runs(ga_job *job, ga_view x, ga_view result, int64_t start, int64_t width,
+                           ga_axis runs) {
+  if (width * runs.count == 0) {
+    return GA_OK;
+  }
+  const size_t skipped = ga_bytes(x.dtype, start);
+  const ga_selection places = {.rank = 2, .axes = {{.count = width, .stride = 1}, runs}};
+  ga_program program;
+  ga_program_start(&program);
+  ga_program_input(&program, (ga_view){(char *)x.data + skipped, x.dtype, x.length - start},
+                   &places);
+  program.target = &places;
+  const ga_view first = {(char *)result.data + skipped, x.dtype, width * runs.count};
+  return job->device->backend->map(job, &program, first);
+}
+
+// The result needs only what the target leaves. For a GPU, one copy of all is cheaper than three
+// launches.
+static ga_status copy_around(ga_job *job, const ga_operand *x, const ga_selection *target,
+                             ga_view result) {
+  const ga_axis once = {.count = 1};
+  const ga_axis rows = target->axes[0];
+  const ga_axis columns = target->rank == 2 ? target->axes[1] : once;
+  const bool is_box = target->rank == 1 || (target->rank == 2 && columns.stride >= rows.count);
+  if (!ga_is_cpu(job->device) || !is_box || rows.stride != 1) {
+    return ga_job_transfer(job, x, result);
+  }
+  ga_view view;
+  GA_TRY(ga_job_stage_as(job, x, x->dtype, &view));
+  const int64_t end = target->start + (columns.count - 1) * columns.stride + rows.count;
+  const ga_axis gaps = {.count = columns.count - 1, .stride = columns.stride};
+  GA_TRY(copy_runs(job, view, result, 0, target->start, once));
+  GA_TRY(
+      copy_runs(job, view, result, target->start + rows.count, columns.stride - rows.count, gaps));
+  return copy_runs(job, view, result, end, x->length - end, once);
+}
+
 static ga_status compute_into_task(ga_job *job, void *argument) {
   const computing_into *work = argument;
   const ga_expression *values = &work->graph.expression;
@@ -143,7 +181,7 @@ static ga_status compute_into_task(ga_job *job, void *argument) {
   ga_view result;
   GA_TRY(ga_job_result(job, x->dtype, x->length, &result));
   if (values->length < x->length) {
-    GA_TRY(ga_job_transfer(job, x, result));
+    GA_TRY(copy_around(job, x, &work->selected.selection, result));
   }
   ga_selection target = work->selected.selection;
   const ga_view first = {(char *)result.data + ga_bytes(result.dtype, target.start), result.dtype,

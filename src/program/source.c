@@ -203,7 +203,7 @@ static void emit_nodes(writer body, const ga_program *program) {
 // The target's axes are numbered as if it were one more node.
 static void emit_head(FILE *out, const ga_program *program, const ga_reduction *reduction) {
   fprintf(out, "#include \"cuda/kernels/map.cu\"\n\n");
-  fprintf(out, "GA_KERNEL map(\n");
+  fprintf(out, "%s map(\n", reduction ? "GA_KERNEL_OF_REDUCTION" : "GA_KERNEL");
   for (int n = 0; n < program->count; n++) {
     emit_parameters(out, &program->nodes[n], n);
   }

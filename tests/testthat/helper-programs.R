@@ -33,7 +33,8 @@ random_step <- function() {
 
 # Gives every variable's last value, and the warnings of each step. `around` runs a step.
 run_program <- function(steps, data, wrap, around = force) {
-  frame <- list2env(c(lapply(data, wrap), list(kept = list(), collect = function() gc(FALSE, full = FALSE))))
+  frame <- list2env(c(lapply(data, wrap), list(kept = list())))
+  frame$collect <- function() gc(full = FALSE)
   frame$overwrite <- function(x, value) {
     if (is.GPUArray(x) && is.GPUArray(value)) gpu_write(x + 0, value) else value
   }

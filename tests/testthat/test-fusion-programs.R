@@ -3,7 +3,7 @@ on_cpu <- place() == "cpu"
 
 test_that("random programs with aliases and writes end as they do in base R", {
   set.seed(52)
-  for (program in seq_len(if (on_cpu) 150 else 2)) {
+  for (program in seq_len(as.integer(Sys.getenv("GPUARRAY_TEST_TRIALS", if (on_cpu) 150 else 2)))) {
     expect_null(program_problem(if (on_cpu) 20 else 8, runs = 2 - on_cpu))
   }
 })

@@ -67,7 +67,7 @@ test_that("printing shows the CUDA, and no name of the user's", {
   kernel <- gpu_kernel(fn)
   for (shown in list(capture.output(kernel), capture.output(print(kernel, g(1:3 / 2, "f32"), 9)))) {
     source <- shown[seq(grep("// Pass 1", shown), length(shown))]
-    expect_length(grep("GA_KERNEL map", source), 2)
+    expect_length(grep("GA_KERNEL.* map", source), 2)
     expect_match(source, "for [(]int64_t trip", all = FALSE)
     expect_no_match(source, "secret|evil|private|12345")
   }

@@ -40,7 +40,8 @@ versus_compilers <- function(folder, runs, scale) {
   Sys.unsetenv("LD_LIBRARY_PATH")
   system2("mkfifo", shQuote(files[["replies"]]))
   python <- python_with_peers(file.path(folder, "..", "..", "build", "python-peers"))
-  command <- c(python, file.path(folder, "fusion_peers.py"), files[1], sprintf("%.0f", rows), files[2])
+  script <- file.path(folder, "fusion_peers.py")
+  command <- c(python, script, files[["data"]], sprintf("%.0f", rows), files[["replies"]])
   requests <- pipe(paste(shQuote(command), collapse = " "), "w")
   Sys.setenv(LD_LIBRARY_PATH = libraries)
   replies <- fifo(files[["replies"]], "r", blocking = TRUE)
@@ -75,7 +76,7 @@ report_against_best <- function(case, times) {
   best <- medians[-1][which.min(medians[-1])]
   average <- mean(times[1, ])
   report_rows(rbind(
-    result_row(paste0(case, ", against ", names(best)), medians[1], best, best / medians[1], 1, "x"),
+    result_row(paste0(case, ", ", names(best)), medians[1], best, best / medians[1], 1, "x"),
     result_row(paste0(case, ", mean"), average, NA, average / medians[1], 1.3, "x the median", TRUE)
   ))
 }

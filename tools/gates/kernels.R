@@ -28,9 +28,9 @@ kernel_name <- function(kernel, cubin, case) {
 #' @param names Character vector of `kernel_name()`s.
 check_kernels_covered <- function(names) {
   files <- Sys.glob(file.path(tools_folder, "..", "src", "cuda", "kernels", "*.cu"))
-  heads <- grep("^GA_KERNEL ", unlist(lapply(files, readLines)), value = TRUE)
+  heads <- grep("^GA_KERNEL", unlist(lapply(files, readLines)), value = TRUE)
   launched <- sub("_[ifc][0-9]+_[0-9]+$", "", names)
-  absent <- setdiff(sub("^GA_KERNEL (\\w+).*", "\\1", heads), launched)
+  absent <- setdiff(sub("^GA_KERNEL\\w* (\\w+).*", "\\1", heads), launched)
   if (length(absent) > 0) {
     fail("no case launches ", toString(absent), "; add one to tools/gates/budget_cases.R")
   }

@@ -4,6 +4,9 @@
 
 #define GA_KERNEL extern "C" __global__ void __launch_bounds__(GA_BLOCK)
 
+// Left to itself, the compiler spills a reduction's registers to fit a fifth block.
+#define GA_KERNEL_OF_REDUCTION extern "C" __global__ void __launch_bounds__(GA_BLOCK, 2)
+
 #define GA_ALL_LANES 0xffffffffu
 #define GA_WARPS (GA_BLOCK / GA_WARP)
 

@@ -4,8 +4,8 @@
 
 constexpr ga_accumulator accumulator = (ga_accumulator)VARIANT;
 
-GA_KERNEL reduce_by_warps(const element *__restrict__ x, const ga_reducing_task task,
-                          uint32_t *flags) {
+GA_KERNEL_OF_REDUCTION reduce_by_warps(const element *__restrict__ x, const ga_reducing_task task,
+                                       uint32_t *flags) {
   ga_reduce_by_warps<accumulator>(task, ga_stored<element>{x}, flags);
 }
 
