@@ -38,11 +38,19 @@ compile_call <- function(expr, scope) {
   op <- attr(counterpart, "op")
   is_direct <- !is.null(op) && is.null(names(arguments)) &&
     length(arguments) >= (attr(counterpart, "least") %||% 1L)
-  if (is_direct) {
-    # A closure between would be most of a small step's time.
-    return(as.call(c(quote(.Call), list(C_operate, op), arguments, list(NULL))[1:5]))
-  }
-  as.call(c(counterpart, arguments))
+  if (is_direct) compile_formula(op, arguments) else as.call(c(counterpart, arguments))
+}
+
+#' Nested operators are one call of src/r/formula.c
+#' @param op String.
+#' @param operands List of one or two compiled expressions.
+#' @noRd
+compile_formula <- function(op, operands) {
+  parts <- lapply(operands, function(operand) {
+    is_formula <- is.call(operand) && identical(operand[[1L]], quote(.Call))
+    if (is_formula) operand[[3L]] else operand
+  })
+  call(".Call", C_formula, as.call(c(quote(list), op, parts, list(NULL))[1:4]))
 }
 
 shape_functions <- c("length", "seq_along", "nrow", "ncol", "NROW", "NCOL")

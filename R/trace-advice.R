@@ -38,7 +38,7 @@ remedy <- function(rows, note) {
   if (is_small && length(rows$op) >= many_rows) {
     return(paste(
       "It works on a few elements at a time, where plain R is quicker. Work on whole arrays, or",
-      "take gpu_read() of the array once, before the loop."
+      "take gpu_read() of the array before the loop, or compile the loop with gpu_kernel()."
     ))
   }
   if (reads > 0L && !is_small) {

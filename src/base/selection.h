@@ -11,6 +11,14 @@ typedef struct {
   int rank;
 } ga_shape;
 
+static inline bool ga_same_shape(ga_shape a, ga_shape b) {
+  bool same = a.rank == b.rank;
+  for (int axis = 0; same && axis < a.rank; axis++) {
+    same = a.extents[axis] == b.extents[axis];
+  }
+  return same;
+}
+
 // Empties a selection without touching its many axes.
 static inline void ga_selection_start(ga_selection *selection) {
   selection->start = 0;

@@ -1,6 +1,4 @@
 // Entry points for Ops and Math: R's rules for recycling and for the attributes of the result.
-#include <string.h>
-
 #include "cpu/tiny.h"
 #include "r/glue.h"
 
@@ -130,10 +128,6 @@ static _Noreturn void refuse_shapes(const binary *call, const char *problem, con
             ga_r_shape_text(call->values[1]), needed);
 }
 
-static bool same_shape(ga_shape a, ga_shape b) {
-  return a.rank == b.rank && memcmp(a.extents, b.extents, (size_t)a.rank * sizeof(int)) == 0;
-}
-
 // Arrays of equal rank broadcast along axes of extent 1. Returns the result's dim.
 static SEXP plan_broadcast(binary *call) {
   const ga_shape a = call->shapes[0];
@@ -154,7 +148,7 @@ static SEXP plan_broadcast(binary *call) {
   call->plan.length = length > 0 ? (int64_t)length : 0;
   const ga_shape whole = {INTEGER(dim), a.rank};
   for (int i = 0; i < 2 && length > 0; i++) {
-    if (!same_shape(call->shapes[i], whole)) {
+    if (!ga_same_shape(call->shapes[i], whole)) {
       ga_r_check(ga_selection_broadcast(&call->layouts[i], call->shapes[i], whole));
       call->plan.layouts[i] = &call->layouts[i];
     }
@@ -193,7 +187,7 @@ static void set_names(const binary *call, SEXP dim, SEXP result) {
   for (int i = 0; i < 2; i++) {
     const bool whole = dim == R_NilValue
                            ? call->plan.operands[i].length == call->plan.length
-                           : same_shape(call->shapes[i], (ga_shape){INTEGER(dim), LENGTH(dim)});
+                           : ga_same_shape(call->shapes[i], (ga_shape){INTEGER(dim), LENGTH(dim)});
     SEXP names = whole ? Rf_getAttrib(call->values[i], symbol) : R_NilValue;
     const bool is_empty = dim == R_NilValue && call->plan.length == 0;
     if (names != R_NilValue || (is_empty && call->is_arithmetic)) {
@@ -226,7 +220,7 @@ static SEXP combine(SEXP name, SEXP x, SEXP y, bool in_kernel) {
   }
   call.is_arithmetic = ga_ops[call.plan.op].family == GA_ARITH;
   const bool broadcasts = call.shapes[0].rank > 0 && call.shapes[1].rank > 0 &&
-                          !same_shape(call.shapes[0], call.shapes[1]);
+                          !ga_same_shape(call.shapes[0], call.shapes[1]);
   SEXP dim = PROTECT(broadcasts ? plan_broadcast(&call) : plan_recycling(&call));
   uint32_t flags = 0;
   SEXP result = PROTECT(compute(&call.plan, call.values, dim, &flags));

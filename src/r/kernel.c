@@ -26,6 +26,13 @@ static bool is_host_scalar(SEXP x) {
   return !Rf_isObject(x) && Rf_xlength(x) == 1;
 }
 
+bool ga_r_is_whole_array(SEXP x) {
+  const ga_marks marks = marks_of(x);
+  const ga_operand operand = ga_r_operand(x);
+  return operand.array && VECTOR_ELT(context, GUARD) == R_NilValue && !marks.is_each &&
+         !marks.is_weak && !is_bound(&operand);
+}
+
 // ---- Recording a step ----
 
 static void record(ga_recipe *recipe, const SEXP *values, SEXP blank, uint32_t *flags) {
@@ -260,8 +267,8 @@ static SEXP argument_value(SEXP value, SEXP name) {
 
 static bool is_given(SEXP name, SEXP frame) {
   static SEXP missing;
-  missing = missing ? missing : Rf_install("missing");
-  SEXP test = PROTECT(Rf_lang2(Rf_findFun(missing, R_BaseEnv), name));
+  missing = missing ? missing : Rf_findFun(Rf_install("missing"), R_BaseEnv);
+  SEXP test = PROTECT(Rf_lang2(missing, name));
   const bool given = R_existsVarInFrame(frame, name) && !Rf_asLogical(Rf_eval(test, frame));
   UNPROTECT(1);
   return given;

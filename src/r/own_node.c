@@ -28,7 +28,7 @@ static ga_status own_task(ga_job *job, void *argument) {
   }
   // Its own operations fell back, and it has the answer. Running it again could repeat a block.
   if (!on_cpu && ga_device_failures.count != earlier) {
-    job->route = (ga_route){"cpu", job->route.family, ga_device_failures.latest};
+    job->route = (ga_route){"cpu", job->route.family, ga_device_failures.latest, 0};
   }
   return GA_OK;
 }

@@ -36,6 +36,16 @@ test_that("elementwise work is one pass, with R's types, names and warnings", {
   expect_kernel(function(x) x, m)
 })
 
+test_that("nested operators keep the attributes that they would one by one", {
+  fn <- function(a, b) sqrt(abs(2 * a)) - (1 / 3) * (b + a)
+  noted <- function(x, note) structure(x, note = note)
+  expect_kernel(fn, y, x)
+  expect_kernel(fn, noted(x, "a"), noted(rev(x), "b"))
+  expect_kernel(fn, unname(m), noted(m, "b"))
+  expect_kernel(fn, m, y)
+  expect_kernel(function(k) -k * k + 1L, array(1:4, 4, list(letters[1:4])))
+})
+
 test_that("a kernel makes no temporary arrays", {
   kernel <- gpu_kernel(function(x, y) {
     centred <- x - y

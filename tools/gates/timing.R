@@ -42,6 +42,7 @@ time_operations <- function(operations, runs, warmup) {
     function() {
       result <- operation()
       routes[[metric]] <<- c(routes[[metric]], attr(result, "gpu_fallback"))
+      gpu_sync()
       gpu_free(result)
     }
   }, operations, names(operations))
