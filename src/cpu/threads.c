@@ -9,7 +9,10 @@
 // Work is counted in additions.
 
 // Threads take chunks as they finish them: with one core busy, a fixed split loses to one thread.
-#define CHUNK_WORK ((int64_t)1 << 15)
+// Each chunk starts with a cold cache, so they are as large as leaves each thread several.
+#define LEAST_CHUNK_WORK ((int64_t)1 << 15)
+#define MOST_CHUNK_WORK ((int64_t)1 << 19)
+#define CHUNKS_FOR_THREAD 8
 
 // Less than this for each thread is done sooner than the thread wakes.
 #define THREAD_WORK ((int64_t)1 << 16)
@@ -38,12 +41,14 @@ int ga_cpu_threads(void) {
 
 static uint32_t run_batch(int64_t begin, int64_t end, int64_t cost, ga_cpu_body body,
                           const void *work) {
-  const int64_t chunk = ga_larger(CHUNK_WORK / cost, 1);
   const int64_t worthwhile = (end - begin) / ga_larger(THREAD_WORK / cost, 1);
   const int threads = worthwhile < 2 ? 1 : (int)ga_smaller(worthwhile, ga_cpu_threads());
   if (threads == 1) {
     return body(work, begin, end);
   }
+  const int64_t share = (end - begin) / ((int64_t)threads * CHUNKS_FOR_THREAD);
+  const int64_t chunk =
+      ga_larger(ga_larger(LEAST_CHUNK_WORK / cost, 1), ga_smaller(share, MOST_CHUNK_WORK / cost));
   const ga_batch batch = {body, work, begin, end, chunk};
   return ga_share_batch(&batch, threads);
 }
