@@ -117,7 +117,7 @@ static void *tile_of(const ga_runner *runner, int n) {
 void ga_start_runner(ga_runner *runner, int64_t length) {
   const ga_program *program = runner->plan->program;
   for (int n = 0; n < program->count; n++) {
-    runner->values[n] = NULL;
+    runner->values[n] = tile_of(runner, n);
     if (runner->plan->is_uniform[n]) {
       runner->flags |= evaluate(program->nodes, n, runner->values, tile_of(runner, n), 0,
                                 (int)ga_smaller(length, GA_TILE));
@@ -159,7 +159,7 @@ void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
   const ga_node *nodes = plan->program->nodes;
   const int last = plan->program->count - 1;
   const int64_t next = start + count == runner->skip_from ? runner->skip_to : start + count;
-  int64_t trips[last + 1];
+  int64_t trips[GA_MAX_NODES];
   for (int s = 0; s < plan->step_count; s++) {
     const int n = plan->steps[s];
     if (nodes[n].kind == GA_LOOP) {

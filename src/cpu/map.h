@@ -71,7 +71,7 @@ typedef struct {
 // Declares a runner, with its tiles on the stack, for a stretch of at most `length` elements.
 #define GA_RUNNER(name, schedule, length)                                                          \
   _Alignas(64) unsigned char name##_tiles[(schedule)->tile_count * (schedule)->tile_bytes];        \
-  const void *name##_values[(schedule)->program->count];                                           \
+  const void *name##_values[GA_MAX_NODES];                                                         \
   ga_runner name = {schedule, name##_tiles, name##_values, 0, 0, 0};                               \
   ga_start_runner(&(name), length)
 

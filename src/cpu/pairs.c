@@ -24,6 +24,7 @@ typedef enum { NEITHER, ADDS, TAKES_OTHER, IS_TAKEN, MULTIPLIES, IS_DIVIDED, DIV
 typedef double doubles __attribute__((vector_size(32), aligned(8), may_alias));
 typedef int64_t masks __attribute__((vector_size(32)));
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `sign` is an operator, and `type` a type.
 // clang-format off
 #define TAKE_AS(type, sign, expression, missing)                                                   \
   const type v = *(const type *)(a + i) sign *(const type *)(b + i);                               \
@@ -48,6 +49,7 @@ typedef int64_t masks __attribute__((vector_size(32)));
     return (missing[0] | missing[1] | missing[2] | missing[3] | rest) == 0;                        \
   }
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
 
 PAIRS(DEFINE_PAIR)
 

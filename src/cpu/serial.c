@@ -48,7 +48,7 @@ static action action_of(const ga_node *node) {
 }
 
 static void translate(const ga_schedule *plan, machine *own) {
-  int place_of[GA_MAX_NODES];
+  int place_of[GA_MAX_NODES] = {0};
   bool is_read[GA_MAX_NODES] = {false};
   own->count = 0;
   own->feed_count = 0;
@@ -59,7 +59,10 @@ static void translate(const ga_schedule *plan, machine *own) {
       continue;
     }
     instruction *next = &own->instructions[own->count++];
-    *next = (instruction){.does = action_of(node), .node = node, .to = &own->slots[n]};
+    ga_scalar *slot = &own->slots[n];
+    *slot = (ga_scalar){0};
+    *next = (instruction){
+        .does = action_of(node), .node = node, .to = slot, .operands = {slot, slot, slot}};
     for (int i = 0; i < GA_MAX_ARITY && node->operands[i] != GA_NO_NODE; i++) {
       next->operands[i] = &own->slots[node->operands[i]];
       is_read[node->operands[i]] = true;

@@ -8,7 +8,7 @@ static ga_gpu_state states[GA_MAX_GPUS];
 // A driver that is not installed, or that has no device, is no fault. Any other failure is.
 static ga_status start_driver(int *count, bool *is_faulty) {
   const ga_status opened = ga_cuda_open_driver();
-  *is_faulty = ga_cuda.cuInit != NULL;
+  *is_faulty = opened == GA_OK || ga_cuda.cuInit != NULL;
   GA_TRY(opened);
   const CUresult started = ga_cuda.cuInit(0);
   if (started == CUDA_SUCCESS) {

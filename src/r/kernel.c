@@ -149,7 +149,7 @@ SEXP ga_call_step(SEXP kind, SEXP operands, SEXP like, SEXP length, SEXP trips, 
                       .count = (int64_t)Rf_asReal(trips),
                       .operand_count = LENGTH(operands),
                       .is_bound = Rf_asLogical(bound) == TRUE};
-  SEXP values[GA_MAX_ARITY];
+  SEXP values[GA_MAX_ARITY] = {R_NilValue, R_NilValue, R_NilValue};
   for (int i = 0; i < recipe.operand_count; i++) {
     values[i] = VECTOR_ELT(operands, i);
     recipe.operands[i] = ga_r_operand(values[i]);

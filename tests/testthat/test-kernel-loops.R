@@ -53,6 +53,9 @@ test_that("two nested loops write a matrix", {
     }
     out
   }, with_names(m))
+})
+
+test_that("nested loops may hold another, and cannot read outside a matrix", {
   expect_loop(function(x) {
     out <- matrix(0, nrow(x), nrow(x))
     for (i in seq_len(nrow(x))) {
