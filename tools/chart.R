@@ -11,18 +11,19 @@ pattern <- "^[|] ([^|]+) [|][^|]*[|][^|]*[|] ([0-9.]+) x [|] >= ([0-9.]+)"
 rows <- utils::strcapture(pattern, lines, data.frame(case = "", figure = 0, target = 0))
 rows <- cbind(rows, section)[rev(which(!is.na(rows$figure))), ]
 sections <- unique(rev(rows$section))
-colours <- c("#2166ac", "#67a9cf", "#1b7837", "#762a83", "#d6604d", "#e08214")[seq_along(sections)]
+colours <- c("#2166ac", "#67a9cf", "#1b7837", "#762a83", "#d6604d", "#e08214", "#555555")
+colours <- colours[seq_along(sections)]
 labels <- gsub("`", "", rows$case)
 long <- nchar(labels) > 40
 labels[long] <- sub("(,| on) .*", "", labels[long])
 
-png(file.path(docs, "speed.png"), 1350, 1600, res = 130)
+png(file.path(docs, "speed.png"), 1350, 1800, res = 130)
 par(mar = c(4.2, 17, 2.5, 1))
 places <- barplot(
   rows$figure,
   names.arg = labels, horiz = TRUE, log = "x", las = 1,
   xlim = c(0.15, 160), col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
-  xlab = "times as fast as base R, or as the model's own library", yaxs = "i",
+  xlab = "times as fast as base R, JAX, or the model's own library", yaxs = "i",
   main = "The CPU backend on two cores"
 )
 abline(v = 1, lty = 2)

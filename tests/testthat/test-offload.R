@@ -96,10 +96,10 @@ test_that("a CPU that is known to miss the budget is not tried again", {
 test_that("a deep queue gives FB003, whoever filled it", {
   skip_if_not(on_simulator(), "needs the simulator")
   bench <- clocked()
-  x <- g(1:10)
+  x <- g(1:10 / 2)
   with_variable("CUDASIM_LAG", 1, for (depth in c(3L, 4L, 0L)) {
     gpu_sync()
-    for (i in seq_len(depth)) x * 2
+    for (i in seq_len(depth)) cumsum(x)
     bench$node(paste("after", depth), 2, 1)$run()
     expect_identical(bench$last()$queue_depth, depth)
   })
