@@ -161,8 +161,9 @@ test_that("an error in the middle of a chain loses nothing", {
 
 test_that("a pending value that a GPU fails to compute says where it did run", {
   skip_if_not(nzchar(Sys.getenv("CUDASIM_BUILD")) && place() == "gpu", "needs the simulator")
-  y <- g(a) * 2 + 1
+  y <- g(a) * 2
   with_variable("CUDASIM_FAIL_LAUNCH", 1, gpu_read(y))
-  expect_values(y, a * 2 + 1)
-  expect_identical(attr(y, "gpu_fallback") == "cpu_arith", gpu_device(y) == "cpu")
+  expect_values(y, a * 2)
+  expect_identical(attr(y, "gpu_fallback"), "cpu_arith")
+  expect_identical(gpu_device(y), "cpu")
 })

@@ -310,7 +310,7 @@ test_that("a reduction fuses with its operand", {
   }
   expect_kernel(function(y) any(y > 2) && !all(y > 0), y, passes = 2)
   expect_kernel(function(y) sum(y > 0, 2L), y)
-  expect_kernel(function(y) max(y * 2), numeric(), passes = NA)
+  expect_kernel(function(y) max(y * 2), numeric(), passes = 2)
   expect_kernel(function(y) exp(y - max(y)) / sum(exp(y - max(y))), y, passes = 4)
   expect_values(gpu_kernel(function(x) gpu_argmax(-x * x))(g(long)), which.min(long^2))
   total <- gpu_kernel(function(x) gpu_reduce("sum", x * 2L, dims = NULL, keepdims = FALSE))(g(1:4))

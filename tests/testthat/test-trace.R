@@ -54,7 +54,7 @@ test_that("each row names the innermost call in the user's code", {
     "x[, 2]", "sum(x[, 2], na.rm = TRUE)", "lm(z ~ 1)", "exp(...)"
   )
   expect_identical(unique(trace$call), calls)
-  expect_false(anyNA(trace$pass))
+  expect_identical(sort(unique(trace$pass), na.last = TRUE), seq_len(max(trace$pass)))
 })
 
 test_that("the summary says which calls to change, and how", {
