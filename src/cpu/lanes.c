@@ -36,10 +36,8 @@ GA_SPECIALISED void take_rows(ga_lanes *restrict into, ga_grid g, ga_dtype dtype
 }
 
 GA_SPECIALISED void take_grid_as(ga_lanes *restrict into, ga_grid g, ga_dtype dtype, bool adds) {
-  for (int lane = 0; g.first_row == 0 && lane < g.width; lane++) {
-    into->value[lane] = adds ? 0 : -GA_INFINITY;
-    into->second[lane] = 0;
-    into->missing[lane] = 0;
+  if (g.first_row == 0) {
+    ga_clear_lanes(into, g.width, adds);
   }
   int64_t row = 0;
   const int64_t step_bytes = (int64_t)ga_bytes(dtype, GA_ROWS_AT_ONCE * g.stride);

@@ -31,6 +31,14 @@ typedef struct {
   bool skips_missing;
 } ga_grid;
 
+GA_SPECIALISED void ga_clear_lanes(ga_lanes *lanes, int width, bool adds) {
+  for (int lane = 0; lane < width; lane++) {
+    lanes->value[lane] = adds ? 0 : -GA_INFINITY;
+    lanes->second[lane] = 0;
+    lanes->missing[lane] = 0;
+  }
+}
+
 void ga_take_grid(ga_lanes *into, const ga_grid *grid, ga_dtype dtype, bool adds);
 
 // Adds the sums of `groups` groups of `width` lanes, a power of two of them, into the first group.

@@ -8,6 +8,9 @@
 // A loop asks whether to stop after this many trips.
 #define TRIPS_UNWATCHED 256
 
+// Where one tile has a missing value the next often has too, and would be computed twice.
+#define SEGMENTS_RESTED 4
+
 // ---- One node on one tile ----
 
 GA_SPECIALISED bool any_missing_as(const void *x, ga_dtype dtype, const ga_lgl *guard, int count) {
@@ -138,29 +141,42 @@ static void prefetch_inputs(const ga_schedule *plan, int s, int64_t next) {
   }
 }
 
-static bool run_pair(ga_runner *runner, int n, void *space, int count) {
-  const ga_node *nodes = runner->plan->program->nodes;
+// A last, partial round overlaps the one before it. No step's tile is also an operand's.
+static bool run_segment(ga_runner *runner, const ga_segment *segment, int count, int64_t ahead,
+                        void *out) {
+  const ga_schedule *plan = runner->plan;
   const void **values = runner->values;
-  const int first = runner->plan->partner[n];
-  const int *operands = nodes[first].operands;
-  const int beside = nodes[n].operands[nodes[n].operands[0] == first];
-  const int other = beside == first ? operands[0] : beside;
-  values[n] = space;
-  if (runner->plan->pairs[n](space, values[operands[0]], values[operands[1]], values[other],
-                             count)) {
-    return true;
+  if (!segment->loop || count < GA_SEGMENT_WIDTH || runner->rest > 0) {
+    runner->rest -= runner->rest > 0;
+    return false;
   }
-  evaluate(nodes, first, values, tile_of(runner, first), 0, count);
-  return false;
+  const int last = plan->steps[segment->end_step - 1];
+  const int whole = count - count % GA_SEGMENT_WIDTH;
+  const bool is_result = last == plan->program->count - 1;
+  const bool streams = is_result && runner->stream_to && whole == count &&
+                       (uintptr_t)runner->stream_to % CACHE_LINE == 0;
+  if (is_result) {
+    void *to = streams ? runner->stream_to : out;
+    values[last] = to ? to : tile_of(runner, last);
+  }
+  const bool is_done =
+      segment->loop(values, 0, whole, ahead, streams) &&
+      (whole == count || segment->loop(values, count - GA_SEGMENT_WIDTH, count, 0, 0));
+  runner->rest = is_done ? 0 : SEGMENTS_RESTED;
+  return is_done;
 }
 
-void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
+static int64_t next_tile(const ga_runner *runner, int64_t start, int count) {
+  return start + count == runner->skip_from ? runner->skip_to : start + count;
+}
+
+static void run_steps(ga_runner *runner, int steps, int64_t start, int count, void *out) {
   ga_schedule *plan = runner->plan;
   const ga_node *nodes = plan->program->nodes;
   const int last = plan->program->count - 1;
-  const int64_t next = start + count == runner->skip_from ? runner->skip_to : start + count;
+  const int64_t next = next_tile(runner, start, count);
   int64_t trips[GA_MAX_NODES];
-  for (int s = 0; s < plan->step_count; s++) {
+  for (int s = 0; s < steps; s++) {
     const int n = plan->steps[s];
     if (nodes[n].kind == GA_LOOP) {
       trips[n] = nodes[n].count;
@@ -175,13 +191,20 @@ void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
         runner->flags |= GA_INTERRUPTED;
       }
     } else {
-      void *space = out && n == last ? out : tile_of(runner, n);
+      const int number = plan->segment_at[n];
       prefetch_inputs(plan, s, next);
-      if (!plan->pairs[n] || !run_pair(runner, n, space, count)) {
-        runner->flags |= evaluate(nodes, n, runner->values, space, start, count);
+      if (number >= 0 && run_segment(runner, &plan->segments[number], count, next - start, out)) {
+        s = plan->segments[number].end_step - 1;
+        continue;
       }
+      void *space = out && n == last ? out : tile_of(runner, n);
+      runner->flags |= evaluate(nodes, n, runner->values, space, start, count);
     }
   }
+}
+
+void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out) {
+  run_steps(runner, runner->plan->step_count, start, count, out);
 }
 
 static int tile_length(const ga_schedule *plan, int64_t start, int64_t end) {
@@ -206,13 +229,34 @@ void ga_run_stretch(ga_runner *runner, int64_t begin, int64_t end, void *to) {
   }
 }
 
+bool ga_sum_stretch(ga_runner *runner, int64_t begin, int64_t end, ga_lanes *lanes, int period) {
+  const ga_schedule *plan = runner->plan;
+  const int steps = plan->segments[plan->segment_count - 1].first_step;
+  for (int64_t start = begin; start < end;) {
+    const int count = tile_length(plan, start, end);
+    if (count % GA_JOINED_LANES != 0) {
+      return false;
+    }
+    run_steps(runner, steps, start, count, NULL);
+    runner->values[plan->program->count - 1] = lanes->value + (period ? 0 : start - begin);
+    const int64_t ahead = next_tile(runner, start, count) - start;
+    if (!plan->summing_loop(runner->values, 0, count, ahead, period - 1)) {
+      return false;
+    }
+    start += count;
+  }
+  return true;
+}
+
 static void stream_stretch(ga_runner *runner, int64_t begin, int64_t end, ga_view result) {
   const int last = runner->plan->program->count - 1;
   for (int64_t start = begin; start < end;) {
     const int count = tile_length(runner->plan, start, end);
+    runner->stream_to = ga_element(result.data, result.dtype, start);
     ga_run_tile(runner, start, count, NULL);
-    ga_cpu_stream(ga_element(result.data, result.dtype, start), runner->values[last],
-                  ga_bytes(result.dtype, count));
+    if (runner->values[last] != runner->stream_to) {
+      ga_cpu_stream(runner->stream_to, runner->values[last], ga_bytes(result.dtype, count));
+    }
     start += count;
   }
   ga_cpu_end_streaming();
@@ -257,7 +301,7 @@ static uint32_t map_tiles(const void *argument, int64_t first_tile, int64_t end_
 
 ga_status ga_cpu_map(ga_job *job, const ga_program *program, ga_view result) {
   ga_schedule plan;
-  ga_make_schedule(program, result.length, true, &plan);
+  ga_make_schedule(program, result.length, GA_STORED, &plan);
   if (plan.has_serial) {
     return ga_run_serially(job, &plan, result);
   }

@@ -6,7 +6,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cpu/cpu.h"
+#include "cpu/lanes.h"
+#include "cpu/segment.h"
 
 #define GA_TILE 256
 
@@ -15,20 +16,23 @@ typedef uint32_t (*ga_tile_loop)(void *restrict to, const void *const *operands,
 
 extern const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT];
 
-// Two steps at once: the first of `a` and `b`, and the second of that and `c`. False if a result is
-// missing. The steps must then be done apart, since a compiler may swap the operands of a sum, and
-// their order decides between NA and NaN.
-typedef bool (*ga_pair_loop)(double *restrict to, const double *a, const double *b, const double *c,
-                             int count);
+#define GA_MOST_SEGMENTS 32
 
-// Null unless there is one for these nodes, of which the second reads the first.
-ga_pair_loop ga_pair_loop_for(const ga_node *nodes, int first, int second);
+typedef struct {
+  ga_segment_loop loop; // may be null
+  int first_step;
+  int end_step;
+} ga_segment;
 
 #define GA_MOST_PREFETCHED 8
+
+// What becomes of the elements. Only those that are stored can come from serial nodes.
+typedef enum { GA_STORED, GA_SUMMED, GA_REDUCED } ga_fate;
 
 // How a program is to be run.
 typedef struct {
   const ga_program *program;
+  ga_fate fate;
   int64_t cost; // of an element, in additions
   int tile_count;
   size_t tile_bytes;
@@ -39,8 +43,10 @@ typedef struct {
   int16_t steps[GA_MAX_NODES]; // the nodes that are neither
   int16_t step_of[GA_MAX_NODES];
   int step_count;
-  int16_t partner[GA_MAX_NODES]; // the node that this one computes along the way, or GA_NO_NODE
-  ga_pair_loop pairs[GA_MAX_NODES];
+  ga_segment segments[GA_MOST_SEGMENTS];
+  int segment_count;
+  ga_segment_loop summing_loop;     // of a last segment that gives the result, or null
+  int16_t segment_at[GA_MAX_NODES]; // the one that begins with this node, or -1
   int streamed[GA_MOST_PREFETCHED]; // inputs to prefetch
   int streamed_count;
   const ga_selection *paced_by; // a layout at whose runs' ends the tiles end, or null
@@ -51,9 +57,7 @@ typedef struct {
   _Atomic ga_status status;
 } ga_schedule;
 
-// Only a caller that can use ga_run_serially() `allows_serial` nodes.
-void ga_make_schedule(const ga_program *program, int64_t length, bool allows_serial,
-                      ga_schedule *plan);
+void ga_make_schedule(const ga_program *program, int64_t length, ga_fate fate, ga_schedule *plan);
 
 // Any thread may ask, and should not do so more often than every few microseconds.
 bool ga_should_stop(ga_schedule *plan);
@@ -64,6 +68,8 @@ typedef struct {
   unsigned char *tiles;
   const void **values; // each node's elements in the present tile
   uint32_t flags;
+  int rest;          // segments to do step by step, since one has met a missing value
+  void *stream_to;   // where the last node's tile may be written past the caches, or null
   int64_t skip_from; // the elements from here are not needed next,
   int64_t skip_to;   // but those from here are
 } ga_runner;
@@ -72,7 +78,7 @@ typedef struct {
 #define GA_RUNNER(name, schedule, length)                                                          \
   _Alignas(64) unsigned char name##_tiles[(schedule)->tile_count * (schedule)->tile_bytes];        \
   const void *name##_values[GA_MAX_NODES];                                                         \
-  ga_runner name = {schedule, name##_tiles, name##_values, 0, 0, 0};                               \
+  ga_runner name = {.plan = (schedule), .tiles = name##_tiles, .values = name##_values};           \
   ga_start_runner(&(name), length)
 
 void ga_start_runner(ga_runner *runner, int64_t length);
@@ -83,6 +89,11 @@ void ga_run_tile(ga_runner *runner, int64_t start, int count, void *out);
 
 // Writes the elements from `begin` up to `end` to the start of `to`.
 void ga_run_stretch(ga_runner *runner, int64_t begin, int64_t end, void *to);
+
+// Adds those elements to `lanes`, for a plan with a summing loop. With a `period`,
+// which is GA_JOINED_LANES or 0, they go round that many. False if it cannot, and the lanes are
+// then spoiled.
+bool ga_sum_stretch(ga_runner *runner, int64_t begin, int64_t end, ga_lanes *lanes, int period);
 
 // For a program that has serial nodes.
 ga_status ga_run_serially(ga_job *job, ga_schedule *plan, ga_view result);

@@ -39,7 +39,8 @@ typedef struct {
   void *window;
   int64_t first;
   int64_t end;
-  int64_t limit; // this thread needs no element from here on
+  int64_t limit;     // this thread needs no element from here on
+  bool has_given_up; // on the summing loop, since it has failed for a block
 } reader;
 
 // `length` positions of `width` results, of which the first element is at `origin`.
@@ -120,13 +121,39 @@ static bool vouch(const reducing *work, const ga_lanes *taken, int lane, int64_t
   return false;
 }
 
+// A program's last segment may add its own elements to the lanes, which saves a pass over them.
+static bool sum_directly(reader *own, const block *b, int64_t length, ga_lanes *taken) {
+  const reducing *work = own->work;
+  const int64_t inner = work->plan.inner;
+  const int lanes = b->width * work->joined;
+  if (!own->runner || !work->schedule->summing_loop || own->has_given_up ||
+      lanes % GA_JOINED_LANES != 0) {
+    return false;
+  }
+  ga_clear_lanes(taken, lanes, true);
+  bool is_done = true;
+  if (lanes == GA_JOINED_LANES && b->width == inner) {
+    is_done = ga_sum_stretch(own->runner, b->origin, b->origin + length * inner, taken, lanes);
+  } else {
+    // Joined positions make fewer than two groups of lanes, so these are not joined.
+    for (int64_t position = 0; is_done && position < length; position++) {
+      const int64_t first = b->origin + position * inner;
+      own->runner->skip_from = first + lanes;
+      own->runner->skip_to = first + inner;
+      is_done = ga_sum_stretch(own->runner, first, first + lanes, taken, 0);
+    }
+  }
+  own->has_given_up = !is_done;
+  return is_done;
+}
+
 // Gives the partial results of a block's first `length` positions, as that many groups of lanes.
 static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *partials) {
   const reducing *work = own->work;
   const int joined = work->joined;
   const bool adds = work->accumulator == GA_ADDS;
   ga_lanes taken;
-  for (int64_t done = 0; done < length;) {
+  for (int64_t done = sum_directly(own, b, length, &taken) ? length : 0; done < length;) {
     const piece p = read_piece(own, b, done, length, joined);
     const ga_grid grid = {p.x,
                           p.pitch * joined,
@@ -268,7 +295,9 @@ static reducing plan_blocks(const ga_reduction *plan, ga_view x, ga_view result)
   reducing work = {
       .plan = *plan, .accumulator = ga_accumulator_of(plan->reducer), .x = x, .result = result};
   work.strips = ga_divide_up(plan->inner, GA_MOST_LANES);
-  work.strip_width = ga_divide_up(plan->inner, work.strips);
+  // A summing loop takes whole groups of lanes.
+  const int64_t groups = ga_divide_up(plan->inner, work.strips * GA_JOINED_LANES);
+  work.strip_width = ga_smaller(groups * GA_JOINED_LANES, plan->inner);
   // Joining pays only if each lane then has several rows, to set against its merge.
   const int64_t wanted = ga_divide_up(GA_JOINED_LANES, plan->inner);
   work.joined = 1;
@@ -305,8 +334,9 @@ ga_status ga_cpu_map_reduce(ga_job *job, const ga_program *program, const ga_red
                             ga_view result) {
   const ga_view x = {NULL, ga_program_dtype(program), plan->inner * plan->length * plan->outer};
   ga_schedule schedule;
-  ga_make_schedule(program, x.length, false, &schedule);
   reducing work = plan_blocks(plan, x, result);
+  ga_make_schedule(program, x.length, work.accumulator == GA_ADDS ? GA_SUMMED : GA_REDUCED,
+                   &schedule);
   work.schedule = &schedule;
   return run_blocks(job, &work);
 }

@@ -9,6 +9,9 @@
 // Tiles end with a layout's runs if those are this long, and the runs then need no copying.
 #define LEAST_PACING_RUN 64
 
+// Fewer elements are computed sooner than a segment's loop is found.
+#define LEAST_COMPILED (4 * GA_TILE)
+
 // The last node to read each one. What a loop reads from outside must last until its end, and what
 // a serial node reads until the tile's.
 static void find_last_uses(const ga_schedule *plan, int *last_use) {
@@ -22,10 +25,6 @@ static void find_last_uses(const ga_schedule *plan, int *last_use) {
         last_use[read] = plan->is_serial[n] ? GA_MAX_NODES : (int)ga_larger(last_use[read], n);
       }
     }
-    for (int i = 0; plan->partner[n] != GA_NO_NODE && i < 2; i++) {
-      const int read = program->nodes[plan->partner[n]].operands[i];
-      last_use[read] = (int)ga_larger(last_use[read], n);
-    }
     for (int outside = 0; node->kind == GA_END && outside < node->operands[0]; outside++) {
       if (last_use[outside] > node->operands[0]) {
         last_use[outside] = (int)ga_larger(last_use[outside], n);
@@ -36,14 +35,29 @@ static void find_last_uses(const ga_schedule *plan, int *last_use) {
 
 // Nodes share tiles, so that a long program still fits the cache. A uniform node is computed only
 // once, and so keeps a tile to itself.
-static void assign_tiles(ga_schedule *plan) {
-  int last_use[GA_MAX_NODES];
+static void assign_tiles(ga_schedule *plan, int *last_use) {
+  const ga_node *nodes = plan->program->nodes;
+  int first_use[GA_MAX_NODES];
   int busy_until[GA_MAX_NODES];
-  find_last_uses(plan, last_use);
+  for (int n = 0; n < plan->program->count; n++) {
+    first_use[n] = n;
+  }
+  for (int number = 0; number < plan->segment_count; number++) {
+    const int first = plan->steps[plan->segments[number].first_step];
+    const int last = plan->steps[plan->segments[number].end_step - 1];
+    for (int n = first; n <= last; n++) {
+      first_use[n] = nodes[n].kind == GA_APPLY ? n : first;
+    }
+    // The steps may have to be done again, from the same operands.
+    for (int n = 0; n < last; n++) {
+      const bool is_operand = last_use[n] >= first && (n < first || nodes[n].kind != GA_APPLY);
+      last_use[n] = is_operand ? (int)ga_larger(last_use[n], last) : last_use[n];
+    }
+  }
   plan->tile_count = 0;
   for (int n = 0; n < plan->program->count; n++) {
     int chosen = plan->is_uniform[n] ? plan->tile_count : 0;
-    while (chosen < plan->tile_count && busy_until[chosen] >= n) {
+    while (chosen < plan->tile_count && busy_until[chosen] >= first_use[n]) {
       chosen++;
     }
     plan->tile_count += chosen == plan->tile_count;
@@ -73,33 +87,89 @@ static bool is_serial(const ga_schedule *plan, const ga_node *node) {
   return serial;
 }
 
-// A step is done along with the one before it, if that has no other reader and only inputs come
-// between them.
-static void choose_pairs(ga_schedule *plan) {
+// ---- Segments ----
+
+// Puts the segment's inputs before its arithmetic, and gives the step at which that then begins.
+static int read_inputs_first(ga_schedule *plan, int first_step, int end_step) {
+  for (int s = first_step; s < end_step; s++) {
+    const int16_t n = plan->steps[s];
+    if (plan->program->nodes[n].kind == GA_INPUT) {
+      memmove(plan->steps + first_step + 1, plan->steps + first_step,
+              (size_t)(s - first_step) * sizeof n);
+      plan->steps[first_step++] = n;
+    }
+  }
+  return first_step;
+}
+
+// A segment that `is_alone` in its program takes over the prefetching of each input.
+static ga_reading reading_of(ga_schedule *plan, int n, bool is_alone) {
+  for (int i = 0; is_alone && i < plan->streamed_count; i++) {
+    if (plan->streamed[i] == n) {
+      plan->streamed[i] = plan->streamed[--plan->streamed_count];
+      return GA_READ_PREFETCHING;
+    }
+  }
+  return n != GA_NO_NODE && plan->is_uniform[n] ? GA_READ_UNIFORM : GA_READ_TILE;
+}
+
+static void add_segment(ga_schedule *plan, int first_step, int end_step, const int *last_use) {
   const ga_node *nodes = plan->program->nodes;
-  int last_use[GA_MAX_NODES];
-  find_last_uses(plan, last_use);
-  int earlier = GA_NO_NODE;
-  int kept = 0;
-  for (int s = 0; s < plan->step_count; s++) {
-    const int n = plan->steps[s];
-    const bool may_pair = earlier != GA_NO_NODE && last_use[earlier] == n;
-    plan->pairs[n] = may_pair ? ga_pair_loop_for(nodes, earlier, n) : NULL;
-    if (plan->pairs[n]) {
-      plan->partner[n] = (int16_t)earlier;
-      kept--;
-      for (int moved = plan->step_of[earlier]; moved < kept; moved++) {
-        plan->steps[moved] = plan->steps[moved + 1];
+  ga_segment segment = {NULL, read_inputs_first(plan, first_step, end_step), end_step};
+  bool is_alone = end_step == plan->step_count;
+  for (int s = 0; s < segment.first_step; s++) {
+    is_alone = is_alone && nodes[plan->steps[s]].kind == GA_INPUT;
+  }
+  ga_segment_form form;
+  form.count = 0;
+  form.sums = false;
+  for (int s = segment.first_step; s < end_step; s++) {
+    const int16_t n = plan->steps[s];
+    ga_segment_step *step = &form.steps[form.count++];
+    step->node = n;
+    step->primitive = (int16_t)nodes[n].primitive;
+    // A step that nothing reads is there for its warning.
+    step->is_stored = (int16_t)(last_use[n] > plan->steps[end_step - 1] || last_use[n] == n);
+    for (int i = 0; i < GA_COUNT_OF(step->operands); i++) {
+      step->operands[i] = (int16_t)nodes[n].operands[i];
+      step->readings[i] = (uint8_t)reading_of(plan, nodes[n].operands[i], is_alone);
+    }
+  }
+  segment.loop = ga_segment_loop_for(&form);
+  if (plan->fate == GA_SUMMED && plan->steps[end_step - 1] == plan->program->count - 1) {
+    form.sums = true;
+    plan->summing_loop = ga_segment_loop_for(&form);
+  }
+  plan->segment_at[plan->steps[segment.first_step]] = (int16_t)plan->segment_count;
+  plan->segments[plan->segment_count++] = segment;
+}
+
+static bool can_join(const ga_schedule *plan, int s) {
+  const ga_node *node = &plan->program->nodes[plan->steps[s]];
+  return node->kind == GA_APPLY && ga_segment_takes(node->primitive);
+}
+
+// Each is as many steps as can be joined, with only inputs between them.
+static void choose_segments(ga_schedule *plan, const int *last_use) {
+  for (int first = 0; first < plan->step_count && plan->segment_count < GA_MOST_SEGMENTS;) {
+    int end = first;
+    int joined = 0;
+    for (int s = first; s < plan->step_count && joined < GA_SEGMENT_STEPS; s++) {
+      if (can_join(plan, s)) {
+        joined++;
+        end = s + 1;
+      } else if (joined == 0 || plan->program->nodes[plan->steps[s]].kind != GA_INPUT) {
+        break;
       }
     }
-    if (nodes[n].kind != GA_INPUT) {
-      earlier = plan->pairs[n] ? GA_NO_NODE : n;
+    if (joined > 0) {
+      add_segment(plan, first, end, last_use);
     }
-    plan->step_of[n] = (int16_t)kept;
-    plan->steps[kept++] = (int16_t)n;
+    first = (int)ga_larger(end, first + 1);
   }
-  plan->step_count = kept;
 }
+
+// ---- The whole ----
 
 // A program that only moves memory needs no help, and a loop's time is not spent waiting for it.
 static void choose_prefetches(ga_schedule *plan, int64_t length) {
@@ -119,23 +189,24 @@ static const ga_selection *pacing_layout(const ga_selection *chosen, const ga_se
   return !chosen && can_pace ? layout : chosen;
 }
 
-void ga_make_schedule(const ga_program *program, int64_t length, bool allows_serial,
-                      ga_schedule *plan) {
+void ga_make_schedule(const ga_program *program, int64_t length, ga_fate fate, ga_schedule *plan) {
   // A loop over one element would otherwise pay for a tile at each step.
   const bool goes_serially =
-      allows_serial && !program->target && (length == 1 || ga_program_has_state(program));
+      fate == GA_STORED && !program->target && (length == 1 || ga_program_has_state(program));
   double cost = 1;
   double trips = 1;
   plan->program = program;
+  plan->fate = fate;
   plan->tile_bytes = ga_bytes(GA_F64, GA_TILE);
   plan->step_count = 0;
   plan->paced_by = pacing_layout(NULL, program->target);
   for (int n = 0; n < program->count; n++) {
     const ga_node *node = &program->nodes[n];
-    plan->partner[n] = GA_NO_NODE;
+    plan->segment_at[n] = -1;
     plan->is_uniform[n] = is_uniform(plan, node);
     plan->is_serial[n] = goes_serially && is_serial(plan, node);
     if (!plan->is_uniform[n] && !plan->is_serial[n]) {
+      plan->step_of[n] = (int16_t)plan->step_count;
       plan->steps[plan->step_count++] = (int16_t)n;
     }
     plan->paced_by = pacing_layout(plan->paced_by, node->layout);
@@ -152,9 +223,15 @@ void ga_make_schedule(const ga_program *program, int64_t length, bool allows_ser
   plan->caller = pthread_self();
   plan->checked = 0;
   plan->status = GA_OK;
-  choose_pairs(plan);
-  assign_tiles(plan);
+  plan->segment_count = 0;
+  plan->summing_loop = NULL;
+  int last_use[GA_MAX_NODES];
+  find_last_uses(plan, last_use);
   choose_prefetches(plan, length);
+  if (length >= LEAST_COMPILED) {
+    choose_segments(plan, last_use);
+  }
+  assign_tiles(plan, last_use);
 }
 
 bool ga_should_stop(ga_schedule *plan) {

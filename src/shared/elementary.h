@@ -53,22 +53,29 @@ GA_RULE void ga_sincos_turn(double turn, double *sine, double *cosine) {
 #define GA_LN2_HIGH 0x1.62e42fee00000p-1
 #define GA_LN2_LOW 0x1.a39ef35793c76p-33
 
-// exp(x) = 2^k exp(r), with |r| <= log(2) / 2 and Taylor's series to the 13th power.
+#define GA_LOG2_E 0x1.71547652b82fep0
+
+// The polynomial of the 11th degree that is nearest to exp(r) for |r| <= log(2) / 2, from its
+// highest power. It was fitted by Lawson's iteration, and is within 0.04 of a unit in the last
+// place.
+#define GA_EXP_TERMS 12
+static const double ga_exp_terms[GA_EXP_TERMS] = {
+    0x1.ada295c1dca32p-26, 0x1.28adf208c7fa1p-22, 0x1.71df0e5171c56p-19, 0x1.a019996b04f20p-16,
+    0x1.a01a01351e8b2p-13, 0x1.6c16c18472b0ep-10, 0x1.1111111125a0cp-7,  0x1.55555555506ccp-5,
+    0x1.5555555555503p-3,  0x1.000000000000ap-1,  0x1.0000000000000p+0,  0x1.0000000000000p+0};
+
+// exp(x) = 2^k exp(r). cpu/segment.c takes the same steps.
 GA_RULE double ga_exp(double x) {
   const double capped = x < 710 ? x : 710;
   const double clamped = capped > -746 ? capped : -746;
-  const double rounded = clamped * 0x1.71547652b82fep0 + GA_ROUNDER;
+  const double rounded = clamped * GA_LOG2_E + GA_ROUNDER;
   const double k = rounded - GA_ROUNDER;
-  const double high = clamped - k * GA_LN2_HIGH;
-  const double low = k * GA_LN2_LOW;
-  const double r = high - low;
-  const double r2 = r * r;
-  const double r4 = r2 * r2;
-  const double first = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
-  const double second = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
-  const double third =
-      (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800));
-  const double reduced = 1 + (high + (r2 * (first + r4 * (second + r4 * third)) - low));
+  const double r = (clamped - k * GA_LN2_HIGH) - k * GA_LN2_LOW;
+  double reduced = ga_exp_terms[0];
+#pragma GCC unroll 16
+  for (int term = 1; term < GA_EXP_TERMS; term++) {
+    reduced = reduced * r + ga_exp_terms[term];
+  }
   // Scaling in two halves reaches both subnormal numbers and infinity.
   const uint64_t exponents = ga_f64_bits(rounded) - ga_f64_bits(GA_ROUNDER) + 2 * 1023;
   const uint64_t half = exponents >> 1;
