@@ -55,17 +55,28 @@ static void look_at_spare(ga_device *device) {
 
 // ---- The cache of free blocks ----
 
-static ga_buffer *take_cached(ga_pool *pool, size_t capacity) {
-  ga_buffer **link = &pool->cache[capacity % GA_CACHE_LISTS];
-  while (*link && (*link)->capacity != capacity) {
-    link = &(*link)->next_cached;
+static void cache(ga_pool *pool, ga_buffer *buffer) {
+  if (pool->cached == 0) {
+    TAILQ_INIT(&pool->ages);
   }
-  ga_buffer *buffer = *link;
-  if (buffer) {
-    *link = buffer->next_cached;
-    pool->cached -= capacity;
-  }
+  LIST_INSERT_HEAD(&pool->cache[buffer->capacity % GA_CACHE_LISTS], buffer, by_size);
+  TAILQ_INSERT_HEAD(&pool->ages, buffer, by_age);
+  pool->cached += buffer->capacity;
+}
+
+static ga_buffer *uncache(ga_pool *pool, ga_buffer *buffer) {
+  LIST_REMOVE(buffer, by_size);
+  TAILQ_REMOVE(&pool->ages, buffer, by_age);
+  pool->cached -= buffer->capacity;
   return buffer;
+}
+
+static ga_buffer *take_cached(ga_pool *pool, size_t capacity) {
+  ga_buffer *buffer = LIST_FIRST(&pool->cache[capacity % GA_CACHE_LISTS]);
+  while (buffer && buffer->capacity != capacity) {
+    buffer = LIST_NEXT(buffer, by_size);
+  }
+  return buffer ? uncache(pool, buffer) : NULL;
 }
 
 // A forked child runs its parent's finalizers, and must leave the parent's GPU alone.
@@ -83,10 +94,8 @@ static void destroy(ga_buffer *buffer) {
 
 void ga_pool_trim(ga_device *device, size_t keep) {
   ga_pool *pool = &device->pool;
-  for (int list = 0; list < GA_CACHE_LISTS && pool->cached > keep; list++) {
-    while (pool->cache[list] && pool->cached > keep) {
-      destroy(take_cached(pool, pool->cache[list]->capacity));
-    }
+  while (pool->cached > keep) {
+    destroy(uncache(pool, TAILQ_LAST(&pool->ages, ga_aged_blocks)));
   }
 }
 
@@ -223,13 +232,14 @@ void ga_buffer_release(ga_buffer *buffer) {
   pool->after_minor = smaller_size(pool->after_minor, pool->in_use);
   pool->after_full = smaller_size(pool->after_full, pool->in_use);
   pool->buffers_after_minor = ga_smaller(pool->buffers_after_minor, pool->live_buffers);
-  const size_t cached = pool->cached + buffer->capacity;
-  if (cached > 2 * slack_of(buffer->device) || (pool->cache_limit && cached > pool->cache_limit)) {
+  ga_device *device = buffer->device;
+  const size_t room =
+      smaller_size(2 * slack_of(device), pool->cache_limit ? pool->cache_limit : SIZE_MAX);
+  if (buffer->capacity > room) {
     destroy(buffer);
     return;
   }
-  ga_buffer **list = &pool->cache[buffer->capacity % GA_CACHE_LISTS];
-  buffer->next_cached = *list;
-  *list = buffer;
-  pool->cached += buffer->capacity;
+  // What the program has just let go is more likely to be wanted than what has lain unused.
+  cache(pool, buffer);
+  ga_pool_trim(device, room);
 }

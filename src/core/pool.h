@@ -3,6 +3,8 @@
 #ifndef GA_CORE_POOL_H
 #define GA_CORE_POOL_H
 
+#include <sys/queue.h>
+
 #include "base/dtype.h"
 #include "base/route.h"
 
@@ -14,7 +16,10 @@ typedef struct ga_buffer {
   ga_reason reason; // why it is not on a GPU; work on it inherits this
   int64_t references;
   size_t capacity;
-  struct ga_buffer *next_cached;
+
+  // Its places while it is cached, in both lists from the latest.
+  LIST_ENTRY(ga_buffer) by_size;
+  TAILQ_ENTRY(ga_buffer) by_age;
 } ga_buffer;
 
 #define GA_CACHE_LISTS 251
@@ -35,7 +40,8 @@ typedef struct {
 
   size_t large_request; // the largest of late
   size_t cache_limit;   // on `cached`, besides the pool's own; 0 for none
-  ga_buffer *cache[GA_CACHE_LISTS];
+  LIST_HEAD(ga_sized_blocks, ga_buffer) cache[GA_CACHE_LISTS];
+  TAILQ_HEAD(ga_aged_blocks, ga_buffer) ages;
 } ga_pool;
 
 // How many full collections the pools have asked for.
@@ -47,7 +53,8 @@ ga_status ga_buffer_allocate(ga_device *device, ga_dtype dtype, int64_t length, 
 ga_buffer *ga_buffer_retain(ga_buffer *buffer);
 void ga_buffer_release(ga_buffer *buffer);
 
-// Returns cached blocks to the system until at most `keep` bytes are left.
+// Returns cached blocks to the system, the longest unused first, until at most `keep` bytes are
+// left.
 void ga_pool_trim(ga_device *device, size_t keep);
 
 // Returns them all, and what the driver keeps too.

@@ -5,6 +5,7 @@
 #include "core/host.h"
 #include "cpu/cpu.h"
 #include "cpu/openblas.h"
+#include "cpu/thin.h"
 
 // Multiply-adds: the least worth a thread, and the most between two chances to interrupt.
 #define LEAST_PIECE 4e5
@@ -65,6 +66,7 @@ typedef struct {
   ga_view a;
   ga_view b;
   ga_view result;
+  bool is_thin;
   void *layers; // a result for each piece of the depth after the first
   int64_t row_pieces;
   int64_t column_pieces;
@@ -89,7 +91,9 @@ static void call_blas(const multiplying *work, span rows, span columns, span dep
   const int step = 1;
   const char *op_a = plan->transpose_a ? "T" : "N";
   c = ga_element(c, dtype, rows.start + plan->rows * columns.start);
-  if (plan->columns == 1) {
+  if (work->is_thin) {
+    ga_multiply_thin(&(ga_product_part){plan, a, b, c, rows.length, columns.length, depth.length});
+  } else if (plan->columns == 1) {
     const bool turned = plan->transpose_a;
     blas->gemv(op_a, turned ? &depth.length : &rows.length, turned ? &rows.length : &depth.length,
                &blas->one, a, &lda, b, &step, &blas->zero, c, &step, 1);
@@ -136,7 +140,7 @@ static void multiply_piece(const multiplying *work, int64_t i, int64_t j, int64_
     return;
   }
   const bool is_shallow = plan->depth <= SHALLOW && plan->columns > 1 && !plan->symmetric;
-  (is_shallow ? call_blas_by_blocks : call_blas)(work, rows, columns, depth, c);
+  (is_shallow && !work->is_thin ? call_blas_by_blocks : call_blas)(work, rows, columns, depth, c);
 }
 
 static uint32_t multiply_pieces(const void *argument, int64_t begin, int64_t end) {
@@ -231,10 +235,11 @@ static ga_status run_pieces(const multiplying *work, int threads) {
 
 ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
                               ga_view result) {
-  multiplying work = {*plan, a, b, result, NULL, 1, 1, 1};
+  const bool is_thin = result.dtype == GA_F64 && ga_is_thin(plan);
+  multiplying work = {*plan, a, b, result, is_thin, NULL, 1, 1, 1};
   const double weight = work.plan.columns == 1 ? VECTOR_WEIGHT : 1;
   const double effort = weight * (double)result.length * (double)plan->depth;
-  const bool shared_out = ga_openblas_is_shareable();
+  const bool shared_out = is_thin || ga_openblas_is_shareable();
   const int threads = shared_out ? (int)fmax(1, fmin(ga_cpu_threads(), effort / LEAST_PIECE)) : 1;
   cut_into(&work, threads * (int64_t)ceil(effort / (threads * MOST_PIECE)));
   if (work.depth_pieces > 1) {

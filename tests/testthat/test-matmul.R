@@ -137,3 +137,22 @@ test_that("t() is base R's", {
   expect_like_base(t, with_names(array(1:3, 3)))
   expect_route(t(g(diag(2))), "transpose")
 })
+
+test_that("products with one short side agree with base R at every edge of their tiles", {
+  set.seed(12)
+  whole <- function(rows, columns) matrix(as.double(sample(-9:9, rows * columns, TRUE)), rows)
+  for (trial in 1:40) {
+    long <- sample(c(64:80, 511:514, 1535:1540), 1)
+    sides <- sample(c(sample(16, 1), sample(c(2:18, 33, 70), 1), long))
+    a <- whole(sides[1], sides[2])
+    b <- whole(sides[2], sides[3])
+    a[sample(length(a), trial %% 2)] <- Inf
+    want <- a %*% b
+    expect_identical(gpu_read(gpu_array(a) %*% gpu_array(b)), want)
+    expect_identical(gpu_read(crossprod(gpu_array(t(a)), gpu_array(b))), want)
+    expect_identical(gpu_read(tcrossprod(gpu_array(a), gpu_array(t(b)))), want)
+  }
+  tall <- whole(100003, 7)
+  expect_identical(gpu_read(crossprod(gpu_array(tall))), crossprod(tall))
+  expect_identical(gpu_read(tcrossprod(gpu_array(tall[1:999, ]))), tcrossprod(tall[1:999, ]))
+})

@@ -120,3 +120,19 @@ test_that("lengths past 2^31 work", {
   expect_route(x[n / 8, ], "slice")
   rm(x)
 })
+
+test_that("a full cache gives up the blocks that have lain longest", {
+  skip_if(on_gpu(), "needs the CPU backend")
+  cached <- in_new_process({
+    invisible(lapply(1:50, function(i) gpu_rand(1e6)))
+    gc()
+    full <- gpu_memory()$cached
+    invisible(lapply(1:10, function(i) gpu_rand(7e5)))
+    gc()
+    before <- gpu_memory()$cached
+    kept <- lapply(1:10, function(i) gpu_rand(7e5))
+    c(full = full, reused = before - gpu_memory()$cached)
+  })
+  expect_lt(cached[["full"]], 50 * 8e6)
+  expect_gte(cached[["reused"]], 10 * 8 * 7e5)
+})
