@@ -47,9 +47,15 @@ device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
   if (!is_finite_matrix(x) || !is_count(nu) || !is_count(nv) || ...length() > 0L) {
     return(NULL)
   }
-  if (nu == 0 && nv > 0 && nrow(x) >= 2 * ncol(x)) {
-    x <- triangular_factor(x) %||% x
-  }
+  wants_few <- nu + nv > 0 && nu <= ncol(x) / 2
+  shortcut <- if (wants_few && nrow(x) >= 2 * ncol(x)) svd_by_triangle(x, nu, nv)
+  shortcut %||% library_svd(x, nu, nv)
+}
+
+#' @param x A finite GPUArray matrix.
+#' @param nu,nv Whole numbers, as for `base::svd()`.
+#' @noRd
+library_svd <- function(x, nu, nv) {
   rows <- as.double(nrow(x))
   count <- min(dim(x))
   vectors <- if (nu + nv == 0) "N" else if (max(nu, nv) > count) "A" else "S"
@@ -67,14 +73,38 @@ device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
   result
 }
 
+# A left vector that is worked out from a right one loses this factor of accuracy at most.
+most_svd_spread <- 64
+
+# Below this, its terms may underflow in f32.
+least_singular_value <- 1e-25
+
 #' R of a tall matrix's QR has its singular values and right vectors. LAPACK starts the same way, so
-#' even the signs agree, but it then forms the left vectors whether or not they are wanted.
-#' @param x A GPUArray matrix.
-#' @return A GPUArray, or `NULL` if it overflowed.
+#' even the signs agree, but it then forms every left vector whether or not it is wanted.
+#' @inheritParams library_svd
+#' @return A list, or `NULL` if R overflowed or the left vectors would not be accurate.
 #' @noRd
-triangular_factor <- function(x) {
+svd_by_triangle <- function(x, nu, nv) {
   r <- leading_square(reshaped(.Call(C_factor, x, "qr", "N"), dim = dim(x)), ncol(x))
-  if (all_finite(r)) r * !lower.tri(r)
+  if (!all_finite(r)) {
+    return(NULL)
+  }
+  small <- library_svd(r * !lower.tri(r), 0, max(nu, nv))
+  first <- function(count) small$v[, seq_len(min(count, ncol(x))), drop = FALSE]
+  result <- list(d = small$d)
+  if (nu > 0) {
+    d <- gpu_read(small$d)[seq_len(nu)]
+    if (d[nu] <= max(d[1L] / most_svd_spread, least_singular_value)) {
+      return(NULL)
+    }
+    u <- t(t(x %*% first(nu)) / small$d[seq_len(nu)])
+    result$u <- reshaped(u, dim = c(nrow(x), nu), family = "svd")
+  }
+  if (nv > 0) {
+    v <- first(nv)
+    result$v <- reshaped(v, dim = dim(v), family = "svd")
+  }
+  result
 }
 
 #' @param x,symmetric,only.values,... As for `base::eigen()`.

@@ -17,6 +17,13 @@
 // Small arrays never add up to the slack, but each holds a block that is slow to get from a driver.
 #define BUFFER_SLACK 8192
 
+// A buffer of a pool, with its places while it is free.
+typedef struct ga_block {
+  ga_buffer buffer;
+  LIST_ENTRY(ga_block) by_size;
+  TAILQ_ENTRY(ga_block) by_age;
+} ga_block;
+
 uint64_t ga_full_collections;
 
 static size_t smaller_size(size_t a, size_t b) {
@@ -55,28 +62,28 @@ static void look_at_spare(ga_device *device) {
 
 // ---- The cache of free blocks ----
 
-static void cache(ga_pool *pool, ga_buffer *buffer) {
+static void cache(ga_pool *pool, ga_block *block) {
   if (pool->cached == 0) {
     TAILQ_INIT(&pool->ages);
   }
-  LIST_INSERT_HEAD(&pool->cache[buffer->capacity % GA_CACHE_LISTS], buffer, by_size);
-  TAILQ_INSERT_HEAD(&pool->ages, buffer, by_age);
-  pool->cached += buffer->capacity;
+  LIST_INSERT_HEAD(&pool->cache[block->buffer.capacity % GA_CACHE_LISTS], block, by_size);
+  TAILQ_INSERT_HEAD(&pool->ages, block, by_age);
+  pool->cached += block->buffer.capacity;
 }
 
-static ga_buffer *uncache(ga_pool *pool, ga_buffer *buffer) {
-  LIST_REMOVE(buffer, by_size);
-  TAILQ_REMOVE(&pool->ages, buffer, by_age);
-  pool->cached -= buffer->capacity;
-  return buffer;
+static ga_buffer *uncache(ga_pool *pool, ga_block *block) {
+  LIST_REMOVE(block, by_size);
+  TAILQ_REMOVE(&pool->ages, block, by_age);
+  pool->cached -= block->buffer.capacity;
+  return &block->buffer;
 }
 
 static ga_buffer *take_cached(ga_pool *pool, size_t capacity) {
-  ga_buffer *buffer = LIST_FIRST(&pool->cache[capacity % GA_CACHE_LISTS]);
-  while (buffer && buffer->capacity != capacity) {
-    buffer = LIST_NEXT(buffer, by_size);
+  ga_block *block = LIST_FIRST(&pool->cache[capacity % GA_CACHE_LISTS]);
+  while (block && block->buffer.capacity != capacity) {
+    block = LIST_NEXT(block, by_size);
   }
-  return buffer ? uncache(pool, buffer) : NULL;
+  return block ? uncache(pool, block) : NULL;
 }
 
 // A forked child runs its parent's finalizers, and must leave the parent's GPU alone.
@@ -146,7 +153,7 @@ static ga_status collect_if_due(ga_device *device, size_t bytes) {
 static ga_status allocate_fresh(ga_device *device, size_t capacity, ga_buffer **buffer) {
   void *data = NULL;
   GA_TRY(device->backend->allocate(device, capacity, &data));
-  *buffer = malloc(sizeof **buffer);
+  *buffer = malloc(sizeof(ga_block));
   if (!*buffer) {
     device->backend->release(device, data, capacity);
     return GA_NO_MEMORY;
@@ -240,6 +247,6 @@ void ga_buffer_release(ga_buffer *buffer) {
     return;
   }
   // What the program has just let go is more likely to be wanted than what has lain unused.
-  cache(pool, buffer);
+  cache(pool, (ga_block *)buffer);
   ga_pool_trim(device, room);
 }

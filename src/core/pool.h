@@ -16,10 +16,6 @@ typedef struct ga_buffer {
   ga_reason reason; // why it is not on a GPU; work on it inherits this
   int64_t references;
   size_t capacity;
-
-  // Its places while it is cached, in both lists from the latest.
-  LIST_ENTRY(ga_buffer) by_size;
-  TAILQ_ENTRY(ga_buffer) by_age;
 } ga_buffer;
 
 #define GA_CACHE_LISTS 251
@@ -40,8 +36,10 @@ typedef struct {
 
   size_t large_request; // the largest of late
   size_t cache_limit;   // on `cached`, besides the pool's own; 0 for none
-  LIST_HEAD(ga_sized_blocks, ga_buffer) cache[GA_CACHE_LISTS];
-  TAILQ_HEAD(ga_aged_blocks, ga_buffer) ages;
+
+  // The free blocks, the latest first.
+  LIST_HEAD(ga_sized_blocks, ga_block) cache[GA_CACHE_LISTS];
+  TAILQ_HEAD(ga_aged_blocks, ga_block) ages;
 } ga_pool;
 
 // How many full collections the pools have asked for.

@@ -117,6 +117,23 @@ test_that("svd matches for tall, wide and square matrices", {
   expect_like_base(svd, replace(tall, 1, NA))
 })
 
+test_that("a few left vectors of a tall matrix are orthogonal, however fast its values fall", {
+  set.seed(41)
+  for (fall in c(1, 3, 1e3, Inf)) {
+    x <- matrix(rnorm(300 * 8), 300) %*% (fall^-(0:7) * qr.Q(qr(matrix(rnorm(64), 8))))
+    for (nv in c(0, 2, 20)) {
+      got <- svd(g(x), nu = 4, nv = nv)
+      want <- svd(x, nu = 4, nv = nv)
+      expect_identical(lapply(got, dim), lapply(want, dim))
+      expect_values(crossprod(got$u), diag(4), absolute = 1e-13)
+      expect_values(abs(got$u[, 1]), abs(want$u[, 1]), absolute = 1e-12)
+      expect_route(got$u, "svd")
+    }
+    got <- svd(g(x), nu = 4, nv = 4)
+    expect_values(got$u %*% diag(gpu_read(got$d)[1:4]), x %*% gpu_read(got$v), absolute = 1e-12)
+  }
+})
+
 test_that("eigen takes symmetric matrices, and reads the lower triangle", {
   up_to_sign <- function(x, ...) {
     parts <- eigen(x, ...)
