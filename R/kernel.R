@@ -109,7 +109,7 @@ kernel_state <- function(kernel) {
 #' @return The result of `compile_function()`.
 #' @noRd
 compiled_form <- function(state) {
-  if (!identical(state$compiled_by, tracing)) {
+  if (!.Call(C_is_same, state$compiled_by, tracing)) {
     state$compiled <- compile_function(state$fn)
     state$compiled_by <- tracing
   }

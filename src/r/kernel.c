@@ -208,17 +208,19 @@ SEXP ga_call_settle(SEXP x) {
   uint32_t flags = 0;
   ga_array *array = ga_r_current(vector);
   ga_r_check(ga_settle(array, &flags));
-  SEXP blank = PROTECT(ga_r_blank());
-  ga_array *settled = ga_r_blank_array(blank);
+  // Nothing else can see a change to a temporary.
+  SEXP result = PROTECT(x == vector && NO_REFERENCES(x) ? x : ga_r_twin(vector));
+  ga_handle *settled = ga_r_handle(result);
   ga_reason reason = GA_NO_REASON;
   const ga_device *device = ga_array_device(array, &reason);
-  ga_array_share(settled, array);
-  settled->route = (ga_route){device->backend->place, "kernel", reason, 0};
-  SEXP result = PROTECT(ga_r_vector(blank));
-  SHALLOW_DUPLICATE_ATTRIB(result, x);
+  settled->marks = (ga_marks){0};
+  settled->array.route = (ga_route){device->backend->place, "kernel", reason, 0};
+  if (result != x) {
+    SHALLOW_DUPLICATE_ATTRIB(result, x);
+  }
   ga_r_label(result);
-  ga_r_warn_flags(flags, settled);
-  UNPROTECT(2);
+  ga_r_warn_flags(flags, &settled->array);
+  UNPROTECT(1);
   return result;
 }
 
@@ -327,6 +329,11 @@ static void restore(void *argument) {
   const outer_kernel *outer = argument;
   context = outer->context;
   ga_pass_viewer = outer->viewer;
+}
+
+// identical() takes a tenth of a small kernel's time.
+SEXP ga_call_is_same(SEXP x, SEXP y) {
+  return Rf_ScalarLogical(x == y);
 }
 
 // Calls the compiled function with those of the arguments `names` that `frame` was given.
