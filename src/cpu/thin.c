@@ -175,7 +175,7 @@ WITH_FMA static void dot_tile(ga_product_part tile, bool is_first, const double 
     a[i] = tile.a + tile.plan->depth * ga_smaller(i, tile.rows - 1);
   }
   UNROLLED for (int j = 0; j < ACROSS; j++) {
-    b[j] = tile.b + tile.plan->depth * ga_smaller(j, tile.columns - 1);
+    b[j] = tile.b + ga_leading_b(tile.plan) * ga_smaller(j, tile.columns - 1);
   }
   int k = 0;
   for (; k + GA_VECTOR_DOUBLES <= tile.depth; k += GA_VECTOR_DOUBLES) {
@@ -206,7 +206,7 @@ static void multiply_by_dots(ga_product_part whole) {
       const int j = (int)(is_wide ? number / down : number % across);
       const ga_product_part tile =
           part_of(whole, i * DOWN, DOWN, j * ACROSS, ACROSS, k, CACHED_DEPTH);
-      const double *ahead = is_wide ? tile.b + whole.plan->depth * (ACROSS + i)
+      const double *ahead = is_wide ? tile.b + ga_leading_b(whole.plan) * (ACROSS + i)
                                     : tile.a + whole.plan->depth * (DOWN + j);
       dot_tile(tile, k == 0, ahead);
     }
