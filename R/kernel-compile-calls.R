@@ -27,6 +27,7 @@ compile_call <- function(expr, scope) {
     refuse(expr, "`", deparse1(expr[[1L]]), "` is not supported; ?gpu_kernel lists what is")
   }
   check_arguments(expr, counterpart)
+  note_draws(expr, name %in% draw_names, scope)
   if (name %in% c(":", "seq", "seq_len", "numeric", "double", "integer", "logical", "matrix")) {
     scope$counts <- union(scope$counts, plain_variables(expr))
   }
@@ -35,10 +36,21 @@ compile_call <- function(expr, scope) {
   }
   scope$takes_matrices <- scope$takes_matrices || grepl("^(row|col)", name)
   arguments <- compile_arguments(expr, scope)
-  op <- attr(counterpart, "op")
+  op <- attr(counterpart, "op", exact = TRUE)
   is_direct <- !is.null(op) && is.null(names(arguments)) &&
     length(arguments) >= (attr(counterpart, "least") %||% 1L)
   if (is_direct) compile_formula(op, arguments) else as.call(c(counterpart, arguments))
+}
+
+#' A loop's body is recorded once, so every round would get the same draws
+#' @param draws Logical scalar: whether the call makes any.
+#' @inheritParams compile_value
+#' @noRd
+note_draws <- function(expr, draws, scope) {
+  if (draws && isTRUE(scope$in_loop)) {
+    refuse(expr, "random draws cannot be in a loop; make them before it")
+  }
+  scope$draws <- scope$draws || draws
 }
 
 #' Nested operators are one call of src/r/formula.c
@@ -73,7 +85,7 @@ check_arguments <- function(expr, fn) {
   matched <- tryCatch(match.call(fn, expr), error = function(error) {
     refuse(expr, conditionMessage(error), " in a kernel")
   })
-  absent <- setdiff(required_arguments(fn), names(matched))
+  absent <- setdiff(required_arguments(fn), c(names(matched), attr(fn, "optional")))
   if (length(absent) > 0L || (length(expr) == 1L && "..." %in% names(formals(fn)))) {
     refuse(expr, "an argument is missing")
   }
@@ -116,6 +128,7 @@ compile_own_call <- function(expr, fn, scope) {
   compiled <- tryCatch(compile_function(fn, scope$callers), gpuarray_kernel = function(error) {
     abort("kernel", conditionMessage(error), " (in `", deparse1(expr), "`)")
   })
+  note_draws(expr, compiled$draws, scope)
   scope$takes_matrices <- scope$takes_matrices || compiled$takes_matrices
   as.call(c(compiled$traced, compile_arguments(expr, scope)))
 }

@@ -19,7 +19,7 @@ refuse <- function(expr, ...) {
 #' @param fn A function.
 #' @param callers List of the functions whose compiling led here.
 #' @return A list: the `traced` function, its `arguments` as names, those that are `counts`, and
-#'   whether it `takes_matrices`.
+#'   whether it `takes_matrices` and `draws`.
 #' @noRd
 compile_function <- function(fn, callers = list()) {
   arguments <- as.list(formals(fn))
@@ -28,7 +28,7 @@ compile_function <- function(fn, callers = list()) {
   }
   scope <- list2env(list(
     home = environment(fn), callers = c(callers, fn), functions = kernel_functions(),
-    defined = names(arguments), takes_matrices = FALSE
+    defined = names(arguments), takes_matrices = FALSE, draws = FALSE
   ))
   for (name in setdiff(names(arguments), required_arguments(fn))) {
     arguments[[name]] <- compile_value(arguments[[name]], scope)
@@ -45,7 +45,7 @@ compile_function <- function(fn, callers = list()) {
   list(
     traced = as.function(c(arguments, as.call(c(as.name("{"), prologue, body))), baseenv()),
     arguments = lapply(names(arguments), as.name),
-    counts = scope$counts, takes_matrices = scope$takes_matrices
+    counts = scope$counts, takes_matrices = scope$takes_matrices, draws = scope$draws
   )
 }
 

@@ -134,6 +134,30 @@ kernel_flag <- function(x) {
   flag
 }
 
+#' @param op,first,rest,lower,logs As `distribution_functions()` gives them.
+#' @noRd
+kernel_distribution <- function(op, first, rest, lower, logs) {
+  if (is.null(rest)) {
+    abort(
+      "kernel", "`", op, "` in a kernel cannot be noncentral, ",
+      "or be given two parameters that exclude each other"
+    )
+  }
+  .Call(C_distribution, op, first, rest, kernel_flag(lower), kernel_flag(logs), TRUE)
+}
+
+kernel_distributions <- distribution_functions(kernel_distribution, function(x, y) {
+  operate("/", x, y)
+})
+
+#' Draws are a pass of their own, so that each is made once however often it is used
+#' @param name String: one of `draw_names`.
+#' @noRd
+kernel_draws <- function(name) {
+  force(name)
+  function(...) do.call(name, lapply(list(...), settle))
+}
+
 #' @param test,yes,no Values in a kernel.
 #' @noRd
 kernel_ifelse <- function(test, yes, no) {
@@ -238,9 +262,9 @@ kernel_functions <- function() {
     table_of(c("length", "seq_along", "nrow", "ncol", "NROW", "NCOL"), function(name) {
       of_shape(get(name, baseenv()))
     }),
-    distribution_functions(function(op, operands) {
-      run_distribution(op, operands, lengths(operands), defer_recycled)
-    }),
+    kernel_distributions,
+    table_of(draw_names, kernel_draws),
+    atan2 = function(y, x) operate("atan2", y, x),
     ifelse = kernel_ifelse, mean = kernel_mean,
     as.numeric = kernel_cast(as.double, "f64"), as.double = kernel_cast(as.double, "f64"),
     as.integer = kernel_cast(as.integer, "i32"), as.logical = kernel_cast(as.logical, "lgl"),

@@ -8,9 +8,10 @@
 #'
 #' @section What a kernel can contain:
 #' * Operators, the elementwise [Math] functions, `ifelse()`, `pmin()`, `pmax()`, `is.na()`,
-#'   `is.nan()`, `is.finite()`, `is.infinite()`, `plogis()`, `qlogis()`, `pnorm()`, `qnorm()`,
-#'   `dnorm()`, `as.numeric()`, `as.integer()` and `as.logical()`. Arguments recycle and broadcast
-#'   as they do outside a kernel.
+#'   `is.nan()`, `is.finite()`, `is.infinite()`, `as.numeric()`, `as.integer()` and `as.logical()`.
+#'   Arguments recycle and broadcast as they do outside a kernel.
+#' * The [distributions] and their special functions. Outside loops, the random [draws], each of
+#'   which is a pass of its own.
 #' * Local variables, and numbers from the function's environment, which are read at each call.
 #'   Outside loops, assignments such as `h[1] <- 0`, each of which is a pass of its own.
 #' * `if`, `else`, `&&`, `||` and `return()`. On an array a condition applies to each element, as if

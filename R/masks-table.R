@@ -18,7 +18,7 @@ mask_row <- function(package, operands, method, depth = 0L, shared = FALSE, also
 #' @return A named list of `mask_row()`s.
 #' @noRd
 mask_table <- function() {
-  base::c(device_masks(), lent_masks(), host_masks(), relabelled_masks())
+  base::c(device_masks(), lent_masks(), host_masks(), distribution_masks())
 }
 
 # The masks that only some versions of R need.
@@ -60,15 +60,16 @@ by_lending <- function(name, original) {
   as.function(base::c(only_dots, code), home)
 }
 
-#' The standard form, which a scalar loop may call at every step, needs none of the checks
+#' Base R gives its result an argument's attributes, so ours are then put right
 #' @inheritParams by_lending
 #' @noRd
 by_distribution <- function(name, original) {
+  device <- distributions[[name]]
   function(...) {
-    if (nargs() == 1L && is.null(...names()) && is.double(..1)) {
-      return(.Call(C_recycled, name, list(..1, 0, 1), ..1, length(..1), FALSE))
-    }
-    device_or_base(name, distributions[[name]], original, ...)
+    device(...) %||% with_error_class("argument", {
+      labelled <- .Call(C_read_labelled, arguments_of(...), name)
+      .Call(C_mark_host_read, .Call(C_call_with, name, original, labelled, topenv()))
+    })
   }
 }
 
@@ -85,17 +86,6 @@ by_reading_dots <- function(name, original) {
   function(...) {
     arguments <- lapply(arguments_of(...), host_value, name)
     .Call(C_call_with, name, original, arguments, parent.frame())
-  }
-}
-
-#' For a function that gives its result an argument's attributes, whatever the result's type
-#' @inheritParams by_lending
-#' @noRd
-by_relabelling <- function(name, original) {
-  function(...) {
-    arguments <- arguments_of(...)
-    labelled <- .Call(C_read_labelled, arguments, name)
-    .Call(C_mark_host_read, .Call(C_call_with, name, original, labelled, parent.frame()))
   }
 }
 
@@ -143,11 +133,6 @@ device_masks <- function() {
     cov = own("stats", c("x", "y"), masked_comoment("cov", device_cov)),
     cor = own("stats", c("x", "y"), masked_comoment("cor", device_cor)),
     dist = own("stats", "x", masked_dist),
-    plogis = mask_row("stats", c("q", "location", "scale"), by_distribution),
-    qlogis = mask_row("stats", c("p", "location", "scale"), by_distribution),
-    pnorm = mask_row("stats", c("q", "mean", "sd"), by_distribution),
-    qnorm = mask_row("stats", c("p", "mean", "sd"), by_distribution),
-    dnorm = mask_row("stats", c("x", "mean", "sd"), by_distribution),
     fft = own("stats", "z", masked_fft),
     mvfft = own("stats", "z", masked_mvfft),
 
@@ -207,19 +192,10 @@ host_masks <- function() {
   )
 }
 
-# Their results are doubles, with the attributes of an argument that may be an integer array.
-relabelled_masks <- function() {
-  families <- c(
-    "beta", "binom", "cauchy", "chisq", "exp", "f", "gamma", "geom", "hyper", "lnorm", "nbinom",
-    "pois", "t", "unif", "weibull"
-  )
-  names <- list(
-    base = c("atan2", "beta", "lbeta", "choose", "lchoose", "besselI", "besselK"),
-    stats = c("dlogis", paste0(c("d", "p", "q"), rep(families, each = 3L)))
-  )
-  flags <- c("log", "lower.tail", "log.p", "expon.scaled")
-  packages <- rep(names(names), lengths(names))
-  Map(unlist(names, use.names = FALSE), packages, f = function(name, from) {
-    mask_row(from, setdiff(names(formals(getExportedValue(from, name))), flags), by_relabelling)
+distribution_masks <- function() {
+  flags <- base::c("log", "lower.tail", "log.p", "expon.scaled")
+  table_of(names(distributions), function(name) {
+    from <- if (name %in% distribution_names()) "stats" else "base"
+    mask_row(from, setdiff(names(formals(getExportedValue(from, name))), flags), by_distribution)
   })
 }

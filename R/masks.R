@@ -4,12 +4,12 @@
 #' gpuarray masks them. Given a GPUArray, a mask gives base R's results, names and errors in one of
 #' three ways:
 #'
-#' * Most run on the array's device: `matrix()`, `rowSums()`, `cor()`, `solve()`, `order()` and
-#'   others. Arguments that the device version does not handle go to base R.
+#' * Most run on the array's device: `matrix()`, `rowSums()`, `cor()`, `solve()`, `order()`, the
+#'   [distributions] and others. Arguments that the device version does not handle go to base R.
 #' * `mahalanobis()`, `cov.wt()`, `cov2cor()`, `mad()`, `IQR()` and `p.adjust()` are R's own code,
 #'   run as [gpu_function()] would run it. So are the methods of `prcomp()` and `weighted.mean()`.
 #' * Those that would refuse an array, be slow on one, or mislabel their result, such as `rle()`,
-#'   `tapply()` and `dpois()`, download it once and leave the work to base R.
+#'   `tapply()` and `ts()`, download it once and leave the work to base R.
 #'
 #' Work that is left to base R shows in [gpu_trace()] as a `host_read`. Code in other packages calls
 #' the originals, unless it runs under [gpu_function()].

@@ -1,5 +1,5 @@
-# ifelse(), pmin(), pmax() and the distributions: functions that recycle their operands whatever
-# their shapes. Those that fused kernels share take a `run` with the arguments of run_now().
+# ifelse(), pmin() and pmax(): functions that recycle their operands whatever their shapes. Those
+# that fused kernels share take a `run` with the arguments of run_now().
 
 #' @param op String: the engine's name for the function.
 #' @param operands List of GPUArrays and host numbers.
@@ -63,51 +63,3 @@ device_extreme <- function(name) {
 
 device_pmin <- device_extreme("pmin")
 device_pmax <- device_extreme("pmax")
-
-#' The distribution functions, with base R's arguments
-#' @param evaluate A function of the engine's name for one, and a list of its three operands.
-#' @return A named list of functions.
-#' @noRd
-distribution_functions <- function(evaluate) {
-  variant <- function(name, operands, lower, logs) {
-    if (is_flag(lower) && is_flag(logs)) {
-      suffix <- if (!lower) "_upper"
-      evaluate(if (lower && !logs) name else paste0(name, suffix, if (logs) "_log"), operands)
-    }
-  }
-  # nolint start: object_name_linter.
-  list(
-    plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
-      variant("plogis", list(q, location, scale), lower.tail, log.p)
-    },
-    qlogis = function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
-      variant("qlogis", list(p, location, scale), lower.tail, log.p)
-    },
-    pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-      variant("pnorm", list(q, mean, sd), lower.tail, log.p)
-    },
-    qnorm = function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-      variant("qnorm", list(p, mean, sd), lower.tail, log.p)
-    },
-    dnorm = function(x, mean = 0, sd = 1, log = FALSE) {
-      variant("dnorm", list(x, mean, sd), TRUE, log)
-    }
-  )
-  # nolint end
-}
-
-#' The first of the longest operands gives the attributes
-#' @inheritParams run_now
-#' @inheritParams parallel_extreme
-#' @noRd
-run_distribution <- function(op, operands, sizes, run) {
-  if (min(sizes) == 0) {
-    return(run(op, operands, if (sizes[1L] == 0) 1L else 0L, 0))
-  }
-  run(op, operands, base::which.max(sizes), max(sizes))
-}
-
-distributions <- distribution_functions(function(op, operands) {
-  sizes <- .Call(C_operand_lengths, operands)
-  if (!is.null(sizes)) run_distribution(op, operands, sizes, run_now)
-})

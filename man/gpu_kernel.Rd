@@ -36,9 +36,10 @@ kernel is for loops and for \code{if} on each element, and it also fuses the ste
 
 \itemize{
 \item Operators, the elementwise \link{Math} functions, \code{ifelse()}, \code{pmin()}, \code{pmax()}, \code{is.na()},
-\code{is.nan()}, \code{is.finite()}, \code{is.infinite()}, \code{plogis()}, \code{qlogis()}, \code{pnorm()}, \code{qnorm()},
-\code{dnorm()}, \code{as.numeric()}, \code{as.integer()} and \code{as.logical()}. Arguments recycle and broadcast
-as they do outside a kernel.
+\code{is.nan()}, \code{is.finite()}, \code{is.infinite()}, \code{as.numeric()}, \code{as.integer()} and \code{as.logical()}.
+Arguments recycle and broadcast as they do outside a kernel.
+\item The \link{distributions} and their special functions. Outside loops, the random \link{draws}, each of
+which is a pass of its own.
 \item Local variables, and numbers from the function's environment, which are read at each call.
 Outside loops, assignments such as \code{h[1] <- 0}, each of which is a pass of its own.
 \item \code{if}, \verb{else}, \code{&&}, \code{||} and \code{return()}. On an array a condition applies to each element, as if

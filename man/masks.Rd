@@ -137,12 +137,12 @@ three ways:
 }
 \details{
 \itemize{
-\item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()} and
-others. Arguments that the device version does not handle go to base R.
+\item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()}, the
+\link{distributions} and others. Arguments that the device version does not handle go to base R.
 \item \code{mahalanobis()}, \code{cov.wt()}, \code{cov2cor()}, \code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code,
 run as \code{\link[=gpu_function]{gpu_function()}} would run it. So are the methods of \code{prcomp()} and \code{weighted.mean()}.
 \item Those that would refuse an array, be slow on one, or mislabel their result, such as \code{rle()},
-\code{tapply()} and \code{dpois()}, download it once and leave the work to base R.
+\code{tapply()} and \code{ts()}, download it once and leave the work to base R.
 }
 
 Work that is left to base R shows in \code{\link[=gpu_trace]{gpu_trace()}} as a \code{host_read}. Code in other packages calls

@@ -1,8 +1,10 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
-#     [--cases=all|operations|fusion|ordinary|workloads] [--runs=15] [--scale=1] [--scripts=REGEX]
+#     [--cases=all|operations|fusion|distributions|ordinary|workloads] [--runs=15] [--scale=1]
+#     [--scripts=REGEX]
 #
+# --scripts chooses among the whole scripts, and among the distributions' calls.
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
 library(gpuarray)
@@ -13,12 +15,13 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 }
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1", scripts = "."))
-cases <- match.arg(flags$cases, c("all", "operations", "fusion", "ordinary", "workloads"))
+groups <- c("operations", "fusion", "distributions", "ordinary", "workloads")
+cases <- match.arg(flags$cases, c("all", groups))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
 # The heap that one group leaves behind would change the next one's times, and the peer's.
 if (cases == "all" && flags$backend == "cpu") {
-  for (group in c("operations", "fusion", "ordinary", "workloads")) {
+  for (group in groups) {
     again <- c(shQuote(script), commandArgs(trailingOnly = TRUE), paste0("--cases=", group))
     stopifnot(system2(file.path(R.home("bin"), "Rscript"), again) == 0)
   }
@@ -47,6 +50,9 @@ if (cases == "fusion" && on_cpu) {
   versus_compilers(folder, runs, scale)
   report("Recurrences; the peer is R's byte code", kernel_recurrence(runs, scale))
 }
+if (cases %in% c("all", "distributions")) {
+  report_distributions(folder, runs, scale, flags$scripts, on_cpu)
+}
 if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)
   report("Masks on plain values; the peer is the original", mask_costs(runs, batch))
@@ -69,7 +75,10 @@ if (cases %in% c("all", "workloads")) {
   if (on_cpu) {
     report_workloads(
       "Mixed scripts", file.path(fixtures, "scripts.R"), flags$scripts, min(runs, 5), size,
-      least = function(name) switch(name, gibbs = , rolling = 0.25, pde = 8, 0.85), mean_target = NA
+      least = function(name) {
+        switch(name, gibbs = , rolling = 0.25, pde = 8, mle_counts = 6, matern_gp = 3, 0.85)
+      },
+      mean_target = NA
     )
   }
 }

@@ -103,6 +103,9 @@ struct ga_backend {
   // Order statistics, into host memory. `x` has under 2^31 elements.
   ga_status (*select)(ga_job *job, const ga_ranks *wanted, ga_view x, ga_ranked *found);
 
+  // How many of the sorted f64 `breaks` are at or under each f64 element. There are under 2^31.
+  ga_status (*locate)(ga_job *job, ga_view breaks, ga_view x, ga_view result);
+
   // Counts into a result of zeros. Here and below, numbers that name no group are ignored.
   ga_status (*tabulate)(ga_job *job, ga_view bins, ga_view result);
 
@@ -135,7 +138,7 @@ struct ga_backend {
   X(map) X(random) X(reduce) X(matmul) X(transpose) X(gather) X(scatter) X(survey) X(compact)      \
   X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(group_sums) X(distances)        \
   X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)   \
-  X(exchange)
+  X(exchange) X(locate)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

@@ -91,3 +91,39 @@ ga_status ga_cpu_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga
   GA_TRY(ga_cpu_parallel(plan->outer * work.parts, cost, add_parts, &work, NULL));
   return ga_cpu_merge_partials(job, plan, work.totals, work.parts, result);
 }
+
+// ---- Intervals ----
+
+// Searches advance together, so that they wait for memory together.
+#define SEARCHES 32
+
+typedef struct {
+  ga_view breaks;
+  const double *x;
+  int32_t *places;
+} locating;
+
+static uint32_t locate_range(const void *argument, int64_t begin, int64_t end) {
+  const locating *work = argument;
+  const double *breaks = work->breaks.data;
+  for (int64_t first = begin; first < end; first += SEARCHES) {
+    const int count = (int)ga_smaller(SEARCHES, end - first);
+    const double *x = work->x + first;
+    int32_t starts[SEARCHES] = {0};
+    for (int32_t left = (int32_t)work->breaks.length; left > 1; left -= left / 2) {
+      for (int i = 0; i < count; i++) {
+        starts[i] += (breaks[starts[i] + left / 2] <= x[i]) * (left / 2);
+      }
+    }
+    for (int i = 0; i < count; i++) {
+      work->places[first + i] = starts[i] + (breaks[starts[i]] <= x[i]);
+    }
+  }
+  return 0;
+}
+
+ga_status ga_cpu_locate(ga_job *job, ga_view breaks, ga_view x, ga_view result) {
+  (void)job;
+  const locating work = {breaks, x.data, result.data};
+  return ga_cpu_parallel(x.length, 64, locate_range, &work, NULL);
+}

@@ -22,37 +22,38 @@ GA_SPECIALISED bool any_missing_as(const void *x, ga_dtype dtype, const ga_lgl *
   return found;
 }
 
-// Whether a flag that the whole tile raised is raised where the guard holds. Usually it is not,
-// since that is what the guard is for.
-GA_SIMD static bool raised_under_guard(const ga_node *nodes, int n, const void **values,
-                                       int count) {
+// Of the flags that the whole tile raised, those that are raised where the guard holds. Usually
+// there are none, since that is what the guard is for.
+GA_SIMD static uint32_t raised_under_guard(const ga_node *nodes, int n, const void **values,
+                                           int count, uint32_t of_tile) {
   const ga_node *node = &nodes[n];
   const ga_lgl *guard = values[node->guard];
+  const bool leaves_no_mark = of_tile & GA_FLAG_FRACTION;
   const bool suspect = node->dtype == GA_F64 ? any_missing_as(values[n], GA_F64, guard, count)
                                              : any_missing_as(values[n], node->dtype, guard, count);
-  for (int i = 0; suspect && i < count; i++) {
-    bool raised = guard[i] == 1 && ga_missing_f64(ga_load(values[n], node->dtype, i));
-    for (int k = 0; raised && k < ga_primitives[node->primitive].arity; k++) {
-      const int operand = node->operands[k];
-      raised = !ga_missing_f64(ga_load(values[operand], nodes[operand].dtype, i));
-    }
-    if (raised) {
-      return true;
+  uint32_t flags = 0;
+  for (int i = 0; (suspect || leaves_no_mark) && i < count && flags != of_tile; i++) {
+    if (guard[i] == 1 && (leaves_no_mark || ga_missing_f64(ga_load(values[n], node->dtype, i)))) {
+      const void *operands[GA_MAX_ARITY] = {NULL};
+      for (int k = 0; k < ga_operand_count(node); k++) {
+        operands[k] = ga_element(values[node->operands[k]], nodes[node->operands[k]].dtype, i);
+      }
+      ga_scalar again;
+      flags |= ga_tile_loops[node->primitive](&again, operands, 1);
     }
   }
-  return false;
+  return flags;
 }
 
 static uint32_t apply(const ga_node *nodes, int n, const void **values, void *space, int count) {
   const ga_node *node = &nodes[n];
   const void *operands[GA_MAX_ARITY] = {NULL};
-  for (int i = 0; i < ga_primitives[node->primitive].arity; i++) {
+  for (int i = 0; i < GA_MAX_ARITY && node->operands[i] != GA_NO_NODE; i++) {
     operands[i] = values[node->operands[i]];
   }
   const uint32_t flags = ga_tile_loops[node->primitive](space, operands, count);
-  const bool excused =
-      flags && node->guard != GA_NO_NODE && !raised_under_guard(nodes, n, values, count);
-  return excused ? 0 : flags;
+  return flags && node->guard != GA_NO_NODE ? raised_under_guard(nodes, n, values, count, flags)
+                                            : flags;
 }
 
 GA_SIMD static void write_positions(void *to, ga_dtype dtype, int64_t begin, int count) {

@@ -1,20 +1,10 @@
 // One vectorised loop for each primitive.
-#include "cpu/map.h"
+#include "cpu/distributions.h"
 #include "shared/casts.h"
 #include "shared/choices.h"
 #include "shared/complex.h"
-#include "shared/distributions.h"
 #include "shared/functions.h"
 #include "shared/operators.h"
-
-// A loop holds one primitive, so fusing its multiplications and additions cannot make a fused
-// expression differ from its steps. It makes exp and log a third faster.
-#if defined(__GNUC__) && !defined(__clang__)
-#define CONTRACTED                                                                                 \
-  __attribute__((optimize("fp-contract=fast", "no-math-errno", "no-trapping-math", "unroll-loops")))
-#else
-#define CONTRACTED
-#endif
 
 #define CALL_1(rule) rule(a[i])
 #define CALL_2(rule) rule(a[i], b[i])
@@ -48,16 +38,21 @@
 // With no fused multiply-add to be had, z * Conj(z) is exactly real, as it is in R.
 #define FOR_c128
 #define FOR_c64
-#define FOR_f64 GA_SIMD CONTRACTED
-#define FOR_f32 GA_SIMD CONTRACTED
-#define FOR_i32 GA_SIMD CONTRACTED
-#define FOR_lgl GA_SIMD CONTRACTED
+#define FOR_f64 GA_SIMD GA_CONTRACTED
+#define FOR_f32 GA_SIMD GA_CONTRACTED
+#define FOR_i32 GA_SIMD GA_CONTRACTED
+#define FOR_lgl GA_SIMD GA_CONTRACTED
 
 #define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
   DEFINE_LOOP(FOR_##operand, op, operand, result, arity, flag)
-GA_TABLE(GA_RULES)
+GA_FUNCTIONS(GA_RULES)
 #undef GA_RULE_ROW
 
 #define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
   [GA_PRIMITIVE_##op##_##operand] = loop_##op##_##operand,
-const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT] = {GA_TABLE(GA_RULES)};
+#define DISTRIBUTION_LOOP(X, op, ...) [GA_PRIMITIVE_##op##_f64] = ga_loop_##op,
+#define PREPARATION_LOOP(X, name, count) DISTRIBUTION_LOOP(X, prepare_##name, count)
+// clang-format off
+const ga_tile_loop ga_tile_loops[GA_PRIMITIVE_COUNT] = {
+    GA_FUNCTIONS(GA_RULES) GA_DISTRIBUTIONS(DISTRIBUTION_LOOP, ) GA_PREPARATIONS(PREPARATION_LOOP, )};
+// clang-format on

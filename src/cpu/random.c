@@ -16,7 +16,7 @@ GA_SPECIALISED void draw_tile(ga_random plan, ga_distribution distribution, int6
   uint64_t second[PAIRS];
 #pragma omp simd
   for (int p = 0; p < pairs; p++) {
-    const ga_random_bits bits = ga_philox(plan.key, (uint64_t)(first_pair + p));
+    const ga_random_bits bits = ga_philox(plan.key, (uint64_t)(first_pair + p), 0);
     first[p] = bits.first;
     second[p] = bits.second;
   }

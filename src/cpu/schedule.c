@@ -71,7 +71,7 @@ static bool is_uniform(const ga_schedule *plan, const ga_node *node) {
     return node->kind == GA_CONSTANT || (node->layout && node->layout->rank == 0);
   }
   bool uniform = node->guard == GA_NO_NODE;
-  for (int i = 0; i < ga_primitives[node->primitive].arity; i++) {
+  for (int i = 0; i < ga_operand_count(node); i++) {
     uniform = uniform && plan->is_uniform[node->operands[i]];
   }
   return uniform;

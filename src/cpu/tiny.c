@@ -31,10 +31,23 @@ static const void *doubles_of(const ga_operand *operand, int length, double *spa
   return space;
 }
 
+// The operand that a distribution's node has after its op's `count`.
+static const void *prepared(const ga_distribution_info *distribution, const void *const *operands,
+                            int count, int length, double *space) {
+  if (distribution->preparation == GA_OP_COUNT) {
+    return operands[count - 1];
+  }
+  ga_tile_loops[ga_primitive_for(distribution->preparation, GA_F64)](
+      space, operands + distribution->first_prepared, length);
+  return space;
+}
+
 bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint32_t *flags) {
   const ga_op_info *op = &ga_ops[plan->op];
   const ga_primitive_id primitive = ga_primitive_for(plan->op, GA_F64);
-  const bool takes_doubles = op->typing == GA_TAKES_NUMBER || op->typing == GA_TAKES_FLOAT;
+  const ga_distribution_info *distribution = &ga_distributions[primitive];
+  const bool takes_doubles = op->typing == GA_TAKES_NUMBER || op->typing == GA_TAKES_FLOAT ||
+                             (op->typing == GA_TAKES_DOUBLE && !distribution->is_draw);
   if (plan->length < 1 || plan->length > MOST_ELEMENTS || !takes_doubles ||
       primitive == GA_NO_PRIMITIVE || ga_primitives[primitive].result > GA_F64) {
     return false;
@@ -52,6 +65,9 @@ bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint
   }
   if (!first || !ga_route_unwatched(first, ga_family_name(plan->op), &result->route)) {
     return false;
+  }
+  if (distribution->rule) {
+    operands[op->arity] = prepared(distribution, operands, op->arity, length, space[op->arity]);
   }
   const ga_view view = {NULL, ga_primitives[primitive].result, length};
   *flags = ga_tile_loops[primitive](ga_array_start_small(result, room, view), operands, length);

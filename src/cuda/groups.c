@@ -32,3 +32,9 @@ ga_status ga_cuda_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, g
   GA_TRY(ga_cuda_run(file, "add_groups", blocks, to_add, NULL));
   return ga_cuda_merge_partials(job, plan, partials, parts, result);
 }
+
+ga_status ga_cuda_locate(ga_job *job, ga_view breaks, ga_view x, ga_view result) {
+  const ga_kernel_file file = {job->device, "groups", GA_I32, 0};
+  void *arguments[] = {&breaks.data, &breaks.length, &x.data, &x.length, &result.data};
+  return ga_cuda_run(file, "locate", ga_blocks_for(x.length), arguments, NULL);
+}

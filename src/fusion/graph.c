@@ -1,6 +1,7 @@
 #include "fusion/graph.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
 
@@ -179,8 +180,8 @@ uint64_t ga_graph_form(const ga_graph *graph) {
   uint64_t form = 0;
   for (int t = 0; t < graph->expression.term_count; t++) {
     const ga_term *term = &graph->terms[t];
-    int fields[2 + GA_MAX_ARITY] = {(int)term->kind, (int)term->op, term->inputs[0],
-                                    term->inputs[1], term->inputs[2]};
+    int fields[2 + GA_MAX_ARITY] = {(int)term->kind, (int)term->op};
+    memcpy(fields + 2, term->inputs, sizeof term->inputs);
     if (term->kind == GA_INPUT) {
       const ga_operand *operand = &graph->expression.operands[term->operand];
       fields[1] = (int)operand->dtype;

@@ -122,6 +122,23 @@ ga_status ga_tabulate(ga_operand bins, int64_t count, ga_array *result) {
   return ga_perform(work, plan.operands, 1, result, NULL);
 }
 
+static ga_status locate_task(ga_job *job, void *argument) {
+  const grouping *work = argument;
+  ga_view breaks;
+  ga_view x;
+  ga_view result;
+  GA_TRY(ga_job_stage_as(job, &work->operands[0], GA_F64, &breaks));
+  GA_TRY(ga_job_stage_as(job, &work->operands[1], GA_F64, &x));
+  GA_TRY(ga_job_result(job, GA_I32, x.length, &result));
+  return x.length == 0 ? GA_OK : job->device->backend->locate(job, breaks, x, result);
+}
+
+ga_status ga_locate(ga_operand breaks, ga_operand x, ga_array *result) {
+  grouping plan = {.operands = {breaks, x}};
+  const ga_work work = {"locate", "locate", locate_task, &plan};
+  return ga_perform(work, plan.operands, 2, result, NULL);
+}
+
 static ga_status group_sums_task(ga_job *job, void *argument) {
   const grouping *work = argument;
   ga_view codes;

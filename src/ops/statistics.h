@@ -20,6 +20,9 @@ ga_status ga_select_ranks(ga_operand source, const ga_ranks *wanted, ga_ranked *
 // How often each of 1 to `count` occurs among the i32 `bins`.
 ga_status ga_tabulate(ga_operand bins, int64_t count, ga_array *result);
 
+// How many of the sorted `breaks` are at or under each element. There are 1 to 2^31 - 1 of them.
+ga_status ga_locate(ga_operand breaks, ga_operand x, ga_array *result);
+
 // The sums of the rows of `x` that share a code, as a matrix with a row for each of 1 to `groups`.
 // Sums of integers are f64.
 ga_status ga_group_sums(ga_operand x, ga_operand codes, int64_t groups, bool skip_missing,

@@ -15,9 +15,13 @@
 #ifndef GA_PROGRAM_PRIMITIVES_H
 #define GA_PROGRAM_PRIMITIVES_H
 
+#include "program/distributions.h"
+
 // clang-format off
 
-#define GA_TABLE(X)                                                                                \
+#define GA_TABLE(X) GA_FUNCTIONS(X) GA_DISTRIBUTION_ROWS(X)
+
+#define GA_FUNCTIONS(X)                                                                            \
   X(add, "+", 2, GA_ARITH, GA_TAKES_NUMBER, "g; g", GA_FLOATS(NONE, 1), GA_SAME(i32, OVERFLOW, 1), \
     GA_SAME(c128, NONE, 1))                                                                        \
   X(subtract, "-", 2, GA_ARITH, GA_TAKES_NUMBER, "g; -g", GA_FLOATS(NONE, 1),                      \
@@ -101,13 +105,8 @@
     GA_SAME(i32, NONE, 1))                                                                         \
   X(pmax_known, "pmax_known", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),   \
     GA_SAME(i32, NONE, 1))                                                                         \
-  GA_PROBABILITIES(X, plogis, "dlogis", 6)                                                         \
-  GA_QUANTILES(X, qlogis, "dlogis", 6)                                                             \
-  GA_PROBABILITIES(X, pnorm, "dnorm", 32)                                                          \
-  GA_QUANTILES(X, qnorm, "dnorm", 16)                                                              \
-  X(dnorm, "dnorm", 3, GA_MATH, GA_TAKES_FLOAT, GA_NORMAL_SCORES("g * v"), GA_SAME(f64, NAN, 6))   \
-  X(dnorm_log, "dnorm_log", 3, GA_MATH, GA_TAKES_FLOAT, GA_NORMAL_SCORES("g"),                     \
-    GA_SAME(f64, NAN, 6))                                                                          \
+  X(atan2, "atan2", 2, GA_MATH, GA_TAKES_FLOAT, "g * y / (x^2 + y^2); -g * x / (x^2 + y^2)",       \
+    GA_SAME(f64, NONE, 8))                                                                         \
   X(demand, "demand", 1, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE,                             \
     GA_SAME(lgl, NA_CONDITION, 1))                                                                 \
   X(check_subscript, "check_subscript", 1, GA_LOGIC, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,            \
@@ -145,30 +144,6 @@
 #define GA_NO_DERIVATIVE "none"
 
 #define GA_TO_THE_CHOSEN "g * (v == x); g * (v != x)"
-
-#define GA_NORMAL_SCORES(g)                                                                        \
-  g " * (y - x) / z^2; " g " * (x - y) / z^2; " g " * ((x - y)^2 / z^3 - 1 / z)"
-
-// A family with the location `y` and the scale `z`, in both tails and with logarithms.
-#define GA_TAILS(X, op, derivative, density, cost)                                                 \
-  X(op, #op, 3, GA_MATH, GA_TAKES_FLOAT, derivative("g", density, "0"), GA_SAME(f64, NAN, cost))   \
-  X(op##_upper, #op "_upper", 3, GA_MATH, GA_TAKES_FLOAT, derivative("-g", density, "0"),          \
-    GA_SAME(f64, NAN, cost))                                                                       \
-  X(op##_log, #op "_log", 3, GA_MATH, GA_TAKES_FLOAT, derivative("g", density, "1"),               \
-    GA_SAME(f64, NAN, 64))                                                                         \
-  X(op##_upper_log, #op "_upper_log", 3, GA_MATH, GA_TAKES_FLOAT,                                  \
-    derivative("-g", density, "1"), GA_SAME(f64, NAN, 64))
-
-#define GA_PROBABILITIES(X, op, density, cost) GA_TAILS(X, op, GA_OF_PROBABILITY, density, cost)
-#define GA_QUANTILES(X, op, density, cost) GA_TAILS(X, op, GA_OF_QUANTILE, density, cost)
-
-// `logs` is "1" for a probability that is a logarithm, and otherwise "0".
-#define GA_SLOPE(g, density, logs) g " * exp(" density "(x, y, z, log = TRUE) - v * " logs ")"
-#define GA_OF_PROBABILITY(g, density, logs)                                                        \
-  GA_SLOPE(g, density, logs) "; -" GA_SLOPE(g, density, logs) "; "                                 \
-  GA_SLOPE(g, density, logs) " * (y - x) / z"
-#define GA_OF_QUANTILE(g, density, logs)                                                           \
-  g " * exp(x * " logs " - " density "(v, y, z, log = TRUE)); g; g * (v - y) / z"
 
 // ---- Reading the rules ----
 

@@ -16,7 +16,7 @@
 const ga_op_info ga_ops[GA_OP_COUNT] = {GA_TABLE(OP_ROW)};
 
 #define GA_RULE_ROW(op, arity, operand, result, flag, cost)                                        \
-  [GA_PRIMITIVE_##op##_##operand] = {"ga_" #op "_" #operand, DTYPE_##result, arity, flag, cost},
+  [GA_PRIMITIVE_##op##_##operand] = {"ga_" #op "_" #operand, DTYPE_##result, flag, cost},
 const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT] = {GA_TABLE(GA_RULES)};
 #undef GA_RULE_ROW
 
@@ -58,13 +58,13 @@ int ga_program_add(ga_program *program, ga_node node) {
   return program->count++;
 }
 
-static int add_rule(ga_program *program, ga_primitive_id primitive, const int *operands,
+static int add_rule(ga_program *program, ga_primitive_id primitive, const int *operands, int count,
                     int guard) {
   ga_node node = ga_bare_node(GA_APPLY, ga_primitives[primitive].result);
   node.primitive = primitive;
   node.guard = ga_primitives[primitive].flag ? guard : GA_NO_NODE;
   node.from_scalars = true;
-  for (int i = 0; i < ga_primitives[primitive].arity && i < GA_MAX_ARITY; i++) {
+  for (int i = 0; i < count && i < GA_MAX_ARITY; i++) {
     node.operands[i] = operands[i];
     node.from_scalars = node.from_scalars && program->nodes[operands[i]].from_scalars;
   }
@@ -111,9 +111,9 @@ int ga_program_cast(ga_program *program, int node, ga_dtype dtype) {
   }
   const int operands[GA_MAX_ARITY] = {node};
   if (from == GA_C128 && dtype == GA_F64) {
-    add_rule(program, GA_PRIMITIVE_check_real_c128, operands, GA_NO_NODE);
+    add_rule(program, GA_PRIMITIVE_check_real_c128, operands, 1, GA_NO_NODE);
   }
-  return add_rule(program, lookup[casts[dtype]][stored], operands, GA_NO_NODE);
+  return add_rule(program, lookup[casts[dtype]][stored], operands, 1, GA_NO_NODE);
 }
 
 // A cast that is asked for makes a node of its own, and of the very dtype, even if it does nothing.
@@ -144,6 +144,7 @@ static ga_dtype operand_dtype(const ga_program *program, ga_op op, const int *op
   case GA_TAKES_LOGICAL:
     return GA_LGL;
   case GA_TAKES_FLOAT:
+  case GA_TAKES_DOUBLE:
     return promoted > GA_I32 ? promoted : GA_F64;
   case GA_TAKES_COMPLEX:
     return ga_complex_dtype(promoted);
@@ -167,6 +168,42 @@ static bool is_modest_power_of_two(double x) {
   return ga_is_finite(x) && fabs(frexp(x, &exponent)) == 0.5 && abs(exponent) < 100;
 }
 
+// A preparation of host scalars is done here, and not by each thread of a GPU.
+static int add_preparation(ga_program *program, ga_op preparation, const int *given,
+                           const int *doubles) {
+  const int count = ga_ops[preparation].arity;
+  double values[GA_MAX_ARITY] = {0};
+  const double *places[GA_MAX_ARITY] = {NULL};
+  for (int i = 0; i < count; i++) {
+    const ga_node *node = &program->nodes[given[i]];
+    if (node->kind != GA_CONSTANT || !node->from_scalars) {
+      return add_rule(program, lookup[preparation][GA_F64], doubles, count, GA_NO_NODE);
+    }
+    values[i] = constant_of(node);
+    places[i] = &values[i];
+  }
+  return ga_program_constant(program, ga_prepare(preparation, places), GA_F64);
+}
+
+static int add_distribution(ga_program *program, ga_op op, const int *operands, int guard) {
+  const ga_primitive_id primitive = lookup[op][GA_F64];
+  const ga_distribution_info *info = &ga_distributions[primitive];
+  const int count = ga_ops[op].arity;
+  int taken[GA_MAX_ARITY] = {0};
+  for (int i = 0; i < count; i++) {
+    taken[i] = ga_program_cast(program, operands[i], GA_F64);
+  }
+  if (info->is_draw) {
+    taken[count] = ga_program_add(program, ga_bare_node(GA_POSITION, GA_F64));
+  } else if (info->preparation == GA_OP_COUNT) {
+    taken[count] = taken[count - 1];
+  } else {
+    taken[count] = add_preparation(program, info->preparation, operands + info->first_prepared,
+                                   taken + info->first_prepared);
+  }
+  return add_rule(program, primitive, taken, count + 1, guard);
+}
+
 int ga_program_apply(ga_program *program, ga_op op, const int *operands, int guard) {
   for (int dtype = 0; dtype < GA_DTYPE_COUNT; dtype++) {
     if (op == casts[dtype]) {
@@ -174,6 +211,9 @@ int ga_program_apply(ga_program *program, ga_op op, const int *operands, int gua
     }
   }
   const ga_dtype dtype = operand_dtype(program, op, operands);
+  if (ga_ops[op].typing == GA_TAKES_DOUBLE) {
+    return ga_program_cast(program, add_distribution(program, op, operands, guard), dtype);
+  }
   int taken[GA_MAX_ARITY] = {0};
   // The commonest power and the commonest divisions, as products, which are several times quicker.
   const double second = ga_ops[op].arity == 2 ? constant_of(&program->nodes[operands[1]]) : GA_NAN;
@@ -182,7 +222,7 @@ int ga_program_apply(ga_program *program, ga_op op, const int *operands, int gua
   if ((squares || scales) && !ga_is_complex(dtype)) {
     taken[0] = ga_program_cast(program, operands[0], dtype);
     taken[1] = squares ? taken[0] : ga_program_constant(program, 1 / second, dtype);
-    return add_rule(program, lookup[GA_OP_multiply][dtype], taken, guard);
+    return add_rule(program, lookup[GA_OP_multiply][dtype], taken, 2, guard);
   }
   const ga_dtype working = lookup[op][dtype] == GA_NO_PRIMITIVE ? ga_promote(dtype, GA_F64) : dtype;
   for (int i = 0; i < ga_ops[op].arity; i++) {
@@ -190,7 +230,7 @@ int ga_program_apply(ga_program *program, ga_op op, const int *operands, int gua
     taken[i] = ga_program_cast(program, operands[i], is_test ? GA_LGL : dtype);
     taken[i] = ga_program_cast(program, taken[i], working);
   }
-  const int result = add_rule(program, lookup[op][working], taken, guard);
+  const int result = add_rule(program, lookup[op][working], taken, ga_ops[op].arity, guard);
   const ga_dtype given = program->nodes[result].dtype;
   const bool rounds = working != dtype && given >= GA_F64;
   return rounds ? ga_program_cast(program, result, ga_single_dtype(given)) : result;

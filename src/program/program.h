@@ -8,7 +8,9 @@
 #include "shared/selection.h"
 
 #define GA_MAX_NODES 512
-#define GA_MAX_ARITY 3
+
+// The hypergeometric distribution has four numbers, a mode and a preparation.
+#define GA_MAX_ARITY 6
 
 // The most nodes that one call of a ga_program_ function adds: the rule, and casts around it.
 #define GA_NODES_FOR_STEP 9
@@ -19,6 +21,7 @@
 typedef enum {
   GA_TAKES_NUMBER,
   GA_TAKES_FLOAT,
+  GA_TAKES_DOUBLE, // a distribution, whose result is rounded if the operands are f32
   GA_TAKES_LOGICAL,
   GA_TAKES_COMPLEX,
   GA_TAKES_TEST // a logical, then operands of any one dtype
@@ -46,11 +49,21 @@ typedef struct {
 typedef struct {
   const char *rule; // the function's name in src/shared
   ga_dtype result;
-  int arity;
   uint32_t flag;
   int cost;
 } ga_primitive;
 
+// A distribution's node has one more operand than its op: the preparation's value, or else the mode
+// again; or for a draw, the element's position.
+typedef struct {
+  const char *rule; // null for any other primitive
+  const char *header;
+  bool is_draw;
+  ga_op preparation; // GA_OP_COUNT for none
+  int first_prepared;
+} ga_distribution_info;
+
+extern const ga_distribution_info ga_distributions[GA_PRIMITIVE_COUNT];
 extern const ga_op_info ga_ops[GA_OP_COUNT];
 extern const ga_primitive ga_primitives[GA_PRIMITIVE_COUNT];
 
@@ -116,11 +129,23 @@ static inline ga_dtype ga_program_dtype(const ga_program *program) {
 
 // A node with no operands and no guard.
 static inline ga_node ga_bare_node(ga_node_kind kind, ga_dtype dtype) {
-  return (ga_node){.kind = kind,
-                   .dtype = dtype,
-                   .operands = {GA_NO_NODE, GA_NO_NODE, GA_NO_NODE},
-                   .guard = GA_NO_NODE};
+  return (ga_node){
+      .kind = kind,
+      .dtype = dtype,
+      .operands = {GA_NO_NODE, GA_NO_NODE, GA_NO_NODE, GA_NO_NODE, GA_NO_NODE, GA_NO_NODE},
+      .guard = GA_NO_NODE};
 }
+
+static inline int ga_operand_count(const ga_node *node) {
+  int count = 0;
+  while (count < GA_MAX_ARITY && node->operands[count] != GA_NO_NODE) {
+    count++;
+  }
+  return count;
+}
+
+// The value of a preparation, for one set of its operands.
+double ga_prepare(ga_op preparation, const double *const *operands);
 
 void ga_program_start(ga_program *program);
 

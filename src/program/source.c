@@ -131,26 +131,54 @@ static void emit_input(const writer *to, const ga_node *node, int n) {
   }
 }
 
-static void emit_operands(FILE *out, const ga_node *node) {
-  for (int i = 0; i < ga_primitives[node->primitive].arity; i++) {
+static void emit_operands(FILE *out, const ga_node *node, int count) {
+  for (int i = 0; i < count; i++) {
     fprintf(out, "%sv%d", i > 0 ? ", " : "", node->operands[i]);
   }
 }
 
+// The start of a line that raises flags, for an element that exists and is under any guard.
+static void emit_raising(const writer *to, const ga_node *node) {
+  fprintf(line(to), "raised |= k < count");
+  if (node->guard != GA_NO_NODE) {
+    fprintf(to->out, " && v%d == 1", node->guard);
+  }
+}
+
+static void emit_distribution(const writer *to, const ga_node *node, int n) {
+  const ga_distribution_info *info = &ga_distributions[node->primitive];
+  const int *at = node->operands;
+  const int numbers = ga_operand_count(node) - 2;
+  if (info->is_draw) {
+    fprintf(line(to), "const ga_f64 v%d = k >= count ? 0 : ", n);
+    fprintf(to->out, "ga_keep_drawing<%s, %s_is_small>(ga_draw{v%d, v%d, v%d, v%d});\n", info->rule,
+            info->rule, at[2], at[3], at[0], at[1]);
+    return;
+  }
+  fprintf(line(to), "uint32_t flags%d = 0;\n", n);
+  fprintf(line(to), "const ga_f64 v%d = ga_distribute<%s>(&flags%d, ga_mode_of(v%d, v%d), ", n,
+          info->rule, n, at[numbers], at[numbers + 1]);
+  emit_operands(to->out, node, numbers);
+  fprintf(to->out, ");\n");
+  emit_raising(to, node);
+  fprintf(to->out, " ? flags%d : 0u;\n", n);
+}
+
 static void emit_rule(const writer *to, const ga_node *node, int n) {
+  if (ga_distributions[node->primitive].rule) {
+    emit_distribution(to, node, n);
+    return;
+  }
   const ga_primitive *primitive = &ga_primitives[node->primitive];
   fprintf(line(to), "const ga_%s v%d = %s(", type_of(node), n, primitive->rule);
-  emit_operands(to->out, node);
+  emit_operands(to->out, node, ga_operand_count(node));
   fprintf(to->out, ");\n");
   if (!primitive->flag) {
     return;
   }
-  fprintf(line(to), "raised |= k < count && ");
-  if (node->guard != GA_NO_NODE) {
-    fprintf(to->out, "v%d == 1 && ", node->guard);
-  }
-  fprintf(to->out, "ga_newly_missing(v%d, ", n);
-  emit_operands(to->out, node);
+  emit_raising(to, node);
+  fprintf(to->out, " && ga_newly_missing(v%d, ", n);
+  emit_operands(to->out, node, ga_operand_count(node));
   fprintf(to->out, ") ? %uu : 0u;\n", primitive->flag);
 }
 
@@ -202,8 +230,14 @@ static void emit_nodes(writer body, const ga_program *program) {
 
 // The target's axes are numbered as if it were one more node.
 static void emit_head(FILE *out, const ga_program *program, const ga_reduction *reduction) {
-  fprintf(out, "#include \"cuda/kernels/map.cu\"\n\n");
-  fprintf(out, "%s map(\n", reduction ? "GA_KERNEL_OF_REDUCTION" : "GA_KERNEL");
+  fprintf(out, "#include \"cuda/kernels/map.cu\"\n");
+  for (int n = 0; n < program->count; n++) {
+    const char *header = ga_distributions[program->nodes[n].primitive].header;
+    if (header) {
+      fprintf(out, "#include \"shared/distributions/%s.h\"\n", header);
+    }
+  }
+  fprintf(out, "\n%s map(\n", reduction ? "GA_KERNEL_OF_REDUCTION" : "GA_KERNEL");
   for (int n = 0; n < program->count; n++) {
     emit_parameters(out, &program->nodes[n], n);
   }

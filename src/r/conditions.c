@@ -57,6 +57,13 @@ void ga_r_warn_flags(uint32_t flags, const ga_array *result) {
   if (flags & GA_FLAG_NAN) {
     ga_r_warn("nan", "NaNs produced");
   }
+  if (flags & GA_FLAG_FRACTION) {
+    ga_r_warn("fraction", "non-integer x: a count for a density in a kernel is not whole");
+  }
+  if (flags & GA_FLAG_BEYOND) {
+    ga_r_warn("nan", "NaNs produced: a distribution in a kernel met arguments that only base R can "
+                     "take; call it outside the kernel");
+  }
   if (flags & GA_FLAG_OVERFLOW) {
     ga_r_warn("overflow", "NAs produced by integer overflow; gpu_cast(x, \"f64\") avoids it");
   }

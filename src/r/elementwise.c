@@ -71,10 +71,19 @@ SEXP ga_call_unary(SEXP name, SEXP x) {
   return unary(name, x, false);
 }
 
-// The result has the attributes of `like`, less the shape if that does not fit.
+// The result has the attributes of `like`, less the shape if that does not fit. It is NULL if a
+// distribution left the call to base R.
 static SEXP recycle(ga_recipe *plan, const SEXP *values, SEXP like) {
   uint32_t flags = 0;
   SEXP result = PROTECT(compute(plan, values, kernel_dim(plan, like), &flags));
+  if (!plan->in_kernel && (flags & GA_FLAG_BEYOND)) {
+    UNPROTECT(1);
+    return R_NilValue;
+  }
+  if (!plan->in_kernel && (flags & GA_FLAG_FRACTION)) {
+    ga_r_call(GA_R_warn_of_fractions, values[0], NULL);
+    flags &= ~(uint32_t)GA_FLAG_FRACTION;
+  }
   if (like != R_NilValue) {
     if (XLENGTH(like) == plan->length) {
       ga_r_copy_shape(like, result);
@@ -97,6 +106,44 @@ SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP in_
     plan.operands[i] = ga_r_any_operand(values[i]);
   }
   return recycle(&plan, values, like);
+}
+
+static bool is_flag(SEXP x) {
+  return TYPEOF(x) == LGLSXP && XLENGTH(x) == 1 && LOGICAL_ELT(x, 0) != NA_LOGICAL;
+}
+
+// A function of the table of distributions, with R's rule that the first of the longest operands
+// gives the attributes. NULL if the call is left to base R.
+SEXP ga_call_distribution(SEXP name, SEXP first, SEXP rest, SEXP lower, SEXP logs, SEXP in_kernel) {
+  const int count = 1 + LENGTH(rest);
+  ga_recipe plan = recipe_for(name, count + 1, Rf_asLogical(in_kernel));
+  if (!is_flag(lower) || !is_flag(logs)) {
+    return R_NilValue;
+  }
+  SEXP values[GA_MAX_ARITY] = {R_NilValue};
+  SEXP like = R_NilValue;
+  bool is_empty = false;
+  for (int i = 0; i < count; i++) {
+    values[i] = i == 0 ? first : VECTOR_ELT(rest, i - 1);
+    if (!ga_r_is_numbers(values[i]) || ga_r_is_foreign(values[i])) {
+      return R_NilValue;
+    }
+    plan.operands[i] = ga_r_any_operand(values[i]);
+    is_empty |= plan.operands[i].length == 0;
+    if (plan.operands[i].length > plan.length) {
+      plan.length = plan.operands[i].length;
+      like = values[i];
+    }
+  }
+  if (is_empty) {
+    plan.length = 0;
+    like = plan.operands[0].length == 0 ? values[0] : R_NilValue;
+  }
+  values[count] = PROTECT(Rf_ScalarReal(!LOGICAL_ELT(lower, 0) + 2 * LOGICAL_ELT(logs, 0)));
+  plan.operands[count] = ga_r_any_operand(values[count]);
+  SEXP result = recycle(&plan, values, like);
+  UNPROTECT(1);
+  return result;
 }
 
 // Their lengths, or NULL unless each is a GPUArray of numbers, or numbers with no class.

@@ -236,7 +236,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(convert, 4) X(broadcast, 2) X(create, 6) X(read, 3) X(write, 2) X(free, 1)                     \
   X(with_attributes, 2) X(unary, 2) X(binary, 3) X(reduce, 5) X(summary, 3)                        \
   X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)     \
-  X(recycled, 5) X(primitives, 0) X(settle_unused, 0)                                              \
+  X(recycled, 5) X(distribution, 6) X(primitives, 0) X(settle_unused, 0) X(locate, 2)              \
   X(run_kernel, 4) X(operate, 3) X(step, 6) X(marks, 1) X(mark_each, 2) X(settle, 1) X(guard, 1)   \
   X(formula, 1) X(is_same, 2)                                                                      \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \

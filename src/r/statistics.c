@@ -55,6 +55,13 @@ SEXP ga_call_tabulate(SEXP bins, SEXP count) {
   return ga_r_finish(blank, 0);
 }
 
+SEXP ga_call_locate(SEXP breaks, SEXP x) {
+  ga_r_read_options();
+  SEXP blank = PROTECT(ga_r_blank());
+  ga_r_check(ga_locate(ga_r_operand(breaks), ga_r_operand(x), ga_r_blank_array(blank)));
+  return ga_r_finish(blank, 0);
+}
+
 SEXP ga_call_group_sums(SEXP x, SEXP codes, SEXP groups, SEXP na_rm) {
   ga_r_read_options();
   const bool skip_missing = ga_r_flag(na_rm, "na.rm");

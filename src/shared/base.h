@@ -11,12 +11,16 @@ typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
 #define GA_RULE static __device__ __forceinline__
+#define GA_TERMS static __device__ const double
+#define GA_UNROLL _Pragma("unroll")
 #define GA_ONE_ACCESS(bytes) alignas(bytes)
 #else
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #define GA_RULE static inline __attribute__((always_inline))
+#define GA_TERMS static const double
+#define GA_UNROLL _Pragma("GCC unroll 64")
 #define GA_ONE_ACCESS(bytes) // R does not align its complex vectors so well
 #endif
 
@@ -52,7 +56,10 @@ enum {
   GA_FLAG_OUT_OF_BOUNDS = 64,  // a matrix subscript lay outside the array
   GA_FLAG_NA_CONDITION = 128,  // an `if` in a fused kernel was given NA
   GA_FLAG_LOW_SUBSCRIPT = 256, // a subscript in a fused kernel was under 1
-  GA_FLAG_IMAGINARY = 512      // a cast discarded an imaginary part
+  GA_FLAG_IMAGINARY = 512,     // a cast discarded an imaginary part
+  GA_FLAG_FRACTION = 1024,     // a count for a density was not whole
+  GA_FLAG_BEYOND = 2048,       // a distribution met arguments that are left to base R
+  GA_FLAG_DISTRIBUTION = GA_FLAG_NAN | GA_FLAG_FRACTION | GA_FLAG_BEYOND
 };
 
 #define GA_I32_MAX 2147483647

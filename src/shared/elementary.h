@@ -1,12 +1,32 @@
-// exp, log, tanh and the sine and cosine of a turn. A GPU has its own. The host's math library
-// works on one number at a time, so the CPU gets branch-free forms that its compiler vectorises,
-// each within two units in the last place. Callers deal with NaN.
+// exp, log, tanh, atan2 and the sine and cosine of a turn. A GPU has its own. The host's math
+// library works on one number at a time, so the CPU gets branch-free forms that its compiler
+// vectorises, each within a few units in the last place. Callers deal with NaN.
 #ifndef GA_SHARED_ELEMENTARY_H
 #define GA_SHARED_ELEMENTARY_H
 
 #include "shared/base.h"
 
+// The terms begin with the constant.
+GA_RULE double ga_horner(const double *terms, int count, double x) {
+  double sum = terms[count - 1];
+  GA_UNROLL
+  for (int k = count - 2; k >= 0; k--) {
+    sum = sum * x + terms[k];
+  }
+  return sum;
+}
+
+#define GA_POLYNOMIAL(terms, x) ga_horner(terms, (int)(sizeof(terms) / sizeof(double)), x)
+
 #ifdef __CUDACC_RTC__
+
+GA_RULE double ga_expm1(double x) {
+  return expm1(x);
+}
+
+GA_RULE double ga_atan2(double y, double x) {
+  return atan2(y, x);
+}
 
 GA_RULE double ga_exp(double x) {
   return exp(x);
@@ -119,6 +139,48 @@ GA_RULE double ga_log1p(double x) {
   const double sum = 1 + x;
   const double correction = ((sum > 0) & (sum < 0x1p53)) ? (x - (sum - 1)) / sum : 0;
   return sum == 1 ? x : ga_log(sum) + correction;
+}
+
+GA_TERMS ga_expm1_terms[] = {1.0 / 2,
+                             1.0 / 6,
+                             1.0 / 24,
+                             1.0 / 120,
+                             1.0 / 720,
+                             1.0 / 5040,
+                             1.0 / 40320,
+                             1.0 / 362880,
+                             1.0 / 3628800,
+                             1.0 / 39916800,
+                             1.0 / 479001600,
+                             1.0 / 6227020800,
+                             1.0 / 87178291200,
+                             1.0 / 1307674368000,
+                             1.0 / 20922789888000};
+
+GA_RULE double ga_expm1(double x) {
+  const double series = x + x * x * GA_POLYNOMIAL(ga_expm1_terms, x);
+  const double direct = ga_exp(x) - 1;
+  return fabs(x) >= 0.6 ? direct : series;
+}
+
+GA_TERMS ga_atan_terms[] = {-1.0 / 3,  1.0 / 5,   -1.0 / 7,  1.0 / 9,   -1.0 / 11,
+                            1.0 / 13,  -1.0 / 15, 1.0 / 17,  -1.0 / 19, 1.0 / 21,
+                            -1.0 / 23, 1.0 / 25,  -1.0 / 27, 1.0 / 29,  -1.0 / 31,
+                            1.0 / 33,  -1.0 / 35, 1.0 / 37,  -1.0 / 39, 1.0 / 41};
+
+// Taylor's series, about the nearest multiple of pi / 4.
+GA_RULE double ga_atan2(double y, double x) {
+  const bool is_steep = fabs(y) > fabs(x);
+  const double rise = is_steep ? fabs(x) : fabs(y);
+  const double run = is_steep ? fabs(y) : fabs(x);
+  const double diagonal = run == 0 ? 0 : 1;
+  const double slope = rise == run ? diagonal : rise / run;
+  const bool is_turned = slope > 0.4142;
+  const double t = is_turned ? (slope - 1) / (slope + 1) : slope;
+  double angle =
+      (is_turned ? GA_PI / 4 : 0) + (t + t * t * t * GA_POLYNOMIAL(ga_atan_terms, t * t));
+  angle = is_steep ? GA_PI / 2 - angle : angle;
+  return copysign(copysign(1, x) < 0 ? GA_PI - angle : angle, y);
 }
 
 // Near zero, where the exponential form cancels, eight steps of Lambert's continued fraction.

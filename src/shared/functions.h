@@ -60,6 +60,12 @@ GA_RULE double ga_log_base_f64(double x, double base) {
   return base == 2 ? log2(x) : log(x) / log(base);
 }
 
+GA_RULE double ga_atan2_f64(double y, double x) {
+  const double marker = (ga_is_na(y) | ga_is_na(x)) ? GA_NA_F64 : GA_NAN;
+  const double angle = ga_atan2(y, x);
+  return (ga_missing_f64(y) | ga_missing_f64(x)) ? marker : angle;
+}
+
 // ---- Multiples of pi, exact at whole numbers and halves ----
 
 GA_RULE double ga_sin_pi(double x) {

@@ -22,20 +22,16 @@ typedef struct {
   uint64_t second;
 } ga_random_bits;
 
-GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter) {
+GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter, uint32_t attempt) {
   // Words are held in 64 bits, the width of their products, so that vector lanes line up.
   const uint64_t word = 0xffffffffull;
   uint64_t x0 = counter & word;
   uint64_t x1 = counter >> 32;
-  uint64_t x2 = 0;
+  uint64_t x2 = attempt;
   uint64_t x3 = 0;
   uint32_t key0 = (uint32_t)key;
   uint32_t key1 = (uint32_t)(key >> 32);
-#ifdef __CUDACC_RTC__
-#pragma unroll
-#else
-#pragma GCC unroll 10
-#endif
+  GA_UNROLL
   for (int round = 0; round < 10; round++) {
     const uint64_t product0 = x0 * 0xD2511F53ull;
     const uint64_t product1 = x2 * 0xCD9E8D57ull;
@@ -49,6 +45,12 @@ GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter) {
   const ga_random_bits bits = {(x1 << 32) | x0, (x3 << 32) | x2};
   return bits;
 }
+
+// A draw by rejection numbers its attempts in the counter. This is the result of one that failed.
+#define GA_REJECTED (-1.0)
+
+// Each attempt succeeds at least 7 times in 10.
+#define GA_MOST_ATTEMPTS 100
 
 // The top 52 bits as a number strictly between 0 and 1.
 GA_RULE double ga_unit_interval(uint64_t bits) {

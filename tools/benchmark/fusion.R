@@ -16,17 +16,6 @@ fusion_cases <- list(
 
 warm_up_results <- 12
 
-#' @param folder String: where to install the peers, unless they are there.
-#' @return String: the path of a Python that has them.
-python_with_peers <- function(folder) {
-  python <- file.path(folder, "bin", "python")
-  stopifnot(
-    file.exists(python) || system2("python3", c("-m", "venv", shQuote(folder))) == 0,
-    system2(python, c("-m", "pip", "install", "--quiet", "jax", "numexpr"), stdout = FALSE) == 0
-  )
-  python
-}
-
 #' @param folder String: where fusion_peers.py is.
 #' @param runs Whole number.
 #' @param scale Number.
@@ -34,34 +23,16 @@ versus_compilers <- function(folder, runs, scale) {
   rows <- ceiling(1e5 * scale)
   plain <- list(a = rnorm(rows * 100), b = rnorm(rows * 100))
   arrays <- lapply(c(plain, list(m = matrix(plain$a, rows))), gpu_array)
-  files <- c(data = tempfile(), replies = tempfile())
-  writeBin(unlist(plain, use.names = FALSE), files[["data"]])
+  data <- tempfile()
+  writeBin(unlist(plain, use.names = FALSE), data)
   rm(plain)
-  # R's libraries are not Python's.
-  libraries <- Sys.getenv("LD_LIBRARY_PATH")
-  Sys.unsetenv("LD_LIBRARY_PATH")
-  system2("mkfifo", shQuote(files[["replies"]]))
-  python <- python_with_peers(file.path(folder, "..", "..", "build", "python-peers"))
-  script <- file.path(folder, "fusion_peers.py")
-  command <- c(python, script, files[["data"]], sprintf("%.0f", rows), files[["replies"]])
-  requests <- pipe(paste(shQuote(command), collapse = " "), "w")
-  Sys.setenv(LD_LIBRARY_PATH = libraries)
-  replies <- fifo(files[["replies"]], "r", blocking = TRUE)
-  on.exit(lapply(list(requests, replies), close))
-  ask <- function(peer, case) {
-    writeLines(paste(peer, case), requests)
-    flush(requests)
-    scan(text = readLines(replies, 1), quiet = TRUE)
-  }
+  peers <- start_peers(folder, "fusion_peers.py", c("jax", "numexpr"), data, sprintf("%.0f", rows))
+  on.exit(peers$stop())
+  ask <- peers$ask
   for (case in names(fusion_cases)) {
     ours <- function() do.call(fusion_cases[[case]], arrays)
     for (peer in c("jax", "numexpr")) {
       stopifnot(all.equal(sum(ours()^2), ask(peer, case)[2]))
-    }
-    # Each side's threads spin for a while after their work.
-    rested <- function(seconds) {
-      Sys.sleep(0.05)
-      seconds
     }
     # The pool maps its memory over the first dozen results. The timed calls are enough to meet a
     # full collection.

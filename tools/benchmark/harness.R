@@ -166,3 +166,45 @@ report_rows <- function(rows) {
   flush(stdout())
   invisible(rows)
 }
+
+#' @param folder String: where to install the packages, unless they are there.
+#' @param packages Character vector.
+#' @return String: a command for a Python that has them.
+python_with <- function(folder, packages) {
+  # R's libraries are not Python's.
+  clean <- "env -u LD_LIBRARY_PATH"
+  python <- file.path(folder, "bin", "python")
+  command <- paste(clean, shQuote(python))
+  stopifnot(
+    file.exists(python) || system(paste(clean, "python3 -m venv", shQuote(folder))) == 0,
+    system(paste(command, "-m pip install --quiet", paste(packages, collapse = " "))) == 0
+  )
+  command
+}
+
+#' Start a Python script that times one call for each request
+#' @param folder,script Strings: where it is, and its name.
+#' @param packages Character vector: what it needs.
+#' @param ... Strings: its arguments, after which it gets the file for its replies.
+#' @return A list of functions: `ask`, of a peer and a case, and `stop`.
+start_peers <- function(folder, script, packages, ...) {
+  file <- tempfile()
+  system2("mkfifo", shQuote(file))
+  python <- python_with(file.path(folder, "..", "..", "build", "python-peers"), packages)
+  arguments <- shQuote(c(file.path(folder, script), ..., file))
+  requests <- pipe(paste(c(python, arguments), collapse = " "), "w")
+  replies <- fifo(file, "r", blocking = TRUE)
+  ask <- function(peer, case) {
+    writeLines(paste(peer, case), requests)
+    flush(requests)
+    scan(text = readLines(replies, 1), quiet = TRUE)
+  }
+  list(ask = ask, stop = function() lapply(list(requests, replies), close))
+}
+
+#' Each side's threads spin for a while after their work
+#' @param seconds A number, which is evaluated after the rest.
+rested <- function(seconds) {
+  Sys.sleep(0.05)
+  seconds
+}

@@ -62,3 +62,14 @@ GA_KERNEL add_groups(const ga_reduction plan, const element *__restrict__ x,
     }
   }
 }
+
+GA_KERNEL locate(const double *__restrict__ breaks, const int64_t count,
+                 const double *__restrict__ x, const int64_t length, int32_t *__restrict__ places) {
+  for (int64_t i = ga_thread(); i < length; i += ga_threads()) {
+    int32_t start = 0;
+    for (int32_t left = (int32_t)count; left > 1; left -= left / 2) {
+      start += breaks[start + left / 2] <= x[i] ? left / 2 : 0;
+    }
+    places[i] = start + (breaks[start] <= x[i]);
+  }
+}

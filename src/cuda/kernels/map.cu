@@ -2,9 +2,9 @@
 #include "cuda/kernels/reducing.cu"
 #include "shared/choices.h"
 #include "shared/complex.h"
-#include "shared/distributions.h"
 #include "shared/functions.h"
 #include "shared/operators.h"
+#include "shared/philox.h"
 
 // An element's number on its way to becoming an offset, one axis at a time.
 struct ga_cursor {
@@ -37,6 +37,27 @@ GA_RULE bool ga_missing(ga_c128 z) {
 template <class Result, class... Operands>
 GA_RULE bool ga_newly_missing(Result result, Operands... operands) {
   return ga_missing(result) && (!ga_missing(operands) && ...);
+}
+
+// The rules are in their families' headers, which a kernel includes later if it needs them.
+template <auto rule, class Mode, class... Numbers>
+GA_RULE double ga_distribute(uint32_t *flags, Mode mode, Numbers... numbers) {
+  if ((ga_missing(numbers) || ...)) {
+    return (ga_is_na(numbers) || ...) ? GA_NA_F64 : GA_NAN;
+  }
+  const double result = rule(numbers..., mode);
+  return ga_missing(result) ? ga_outcome(result, mode, flags) : result;
+}
+
+template <auto attempt, auto is_small, class Draw>
+GA_RULE double ga_keep_drawing(Draw draw) {
+  for (int number = 0; number < GA_MOST_ATTEMPTS; number++) {
+    const double value = attempt(draw, number, is_small(draw));
+    if (value != GA_REJECTED) {
+      return value;
+    }
+  }
+  return GA_NAN;
 }
 
 // An NA subscript fails the comparisons, whether it is a NaN or the least integer.

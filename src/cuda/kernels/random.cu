@@ -4,7 +4,7 @@
 
 GA_KERNEL draw(const ga_random plan, element *__restrict__ out, const int64_t length) {
   for (int64_t pair = ga_thread(); 2 * pair < length; pair += ga_threads()) {
-    const ga_random_bits bits = ga_philox(plan.key, (uint64_t)pair);
+    const ga_random_bits bits = ga_philox(plan.key, (uint64_t)pair, 0);
     double first = 0;
     double second = 0;
     ga_draw_pair(&plan, (ga_distribution)VARIANT, bits.first, bits.second, &first, &second);
