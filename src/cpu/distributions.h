@@ -16,6 +16,13 @@ GA_PREPARATIONS(GA_DECLARE_PREPARATION, )
 // other multiplications, an element's last digit could depend on where its tile ends.
 #define GA_BLOCK_LANES 8
 
+// GA_SIMD less AVX-512, for which GCC 16 loses a negation when it fuses a masked multiplication.
+#if GA_HAVE_CLONES == 2
+#define GA_AVX2 __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define GA_AVX2 GA_SIMD
+#endif
+
 // GCC would copy the code after a choice into each of its arms, and then not vectorise it.
 #if defined(__GNUC__) && !defined(__clang__)
 #define GA_STRAIGHT                                                                                \
@@ -32,7 +39,7 @@ void ga_run_blocks(ga_block_loop loop, int numbers, double *out, const double *c
 
 // clang-format off
 #define GA_BLOCK_LOOP(name, body)                                                                  \
-  GA_SIMD GA_STRAIGHT static void name(double *restrict out, const double *const *operands,        \
+  GA_AVX2 GA_STRAIGHT static void name(double *restrict out, const double *const *operands,        \
                                        int blocks) {                                               \
     const double *const at[] = {operands[0], operands[1], operands[2],                             \
                                 operands[3], operands[4], operands[5]};                            \

@@ -1,6 +1,7 @@
 // Loops for draws by rejection. Each round attempts, in vectors, the elements that are still
 // wanted.
 #include "cpu/distributions.h"
+#include "cpu/philox.h"
 #include "shared/distributions/draws.h"
 
 typedef struct {
@@ -10,19 +11,28 @@ typedef struct {
   double positions[GA_TILE];
   double a[GA_TILE];
   double b[GA_TILE];
+  uint64_t first_bits[GA_TILE];
+  uint64_t second_bits[GA_TILE];
   double results[GA_TILE];
 } wanted;
 
-typedef void (*round_of_attempts)(wanted *restrict list, int attempt, bool is_small);
+typedef void (*round_of_attempts)(wanted *restrict list, ga_draw_method method);
 
-// Copies the operands of the wanted elements, and repeats the last to fill a block.
-static void gather(wanted *list, const double *const *operands) {
-  for (int i = 0; i < list->count || i % GA_BLOCK_LANES != 0; i++) {
-    const int place = list->places[i < list->count ? i : list->count - 1];
+// Gives each wanted element its operands and its bits. The last is repeated to fill a block.
+static void gather(wanted *list, const double *const *operands, int attempt) {
+  const int padded = (int)ga_divide_up(list->count, GA_BLOCK_LANES) * GA_BLOCK_LANES;
+  for (int i = list->count; i < padded; i++) {
+    list->places[i] = list->places[i - 1];
+  }
+  for (int i = 0; i < padded; i++) {
+    const int place = list->places[i];
     list->a[i] = operands[0][place];
     list->b[i] = operands[1][place];
     list->positions[i] = operands[3][place];
+    list->first_bits[i] = ga_whole_bits(list->positions[i]);
   }
+  ga_cpu_philox(ga_whole_bits(list->key), (uint32_t)attempt, padded, list->first_bits,
+                list->second_bits);
 }
 
 // Keeps the elements that were rejected, with no branch to mispredict.
@@ -45,17 +55,23 @@ GA_SPECIALISED void draw_tile(round_of_attempts run, bool (*is_small)(ga_draw), 
                               const double *const *operands, int count) {
   wanted list;
   list.key = operands[2][0];
-  for (int method = 0, left = count; method < 2 && left > 0; method++) {
+  for (int turn = 0, left = count; turn < 2 && left > 0; turn++) {
+    const bool takes_small = turn == 0;
     int chosen = 0;
     for (int i = 0; i < count; i++) {
       list.places[chosen] = i;
-      chosen += is_small((ga_draw){.a = operands[0][i], .b = operands[1][i]}) != method;
+      chosen += is_small((ga_draw){.a = operands[0][i], .b = operands[1][i]}) == takes_small;
     }
     list.count = chosen;
     left -= chosen;
+    if (takes_small && chosen > 0) {
+      gather(&list, operands, 0);
+      run(&list, GA_HASTY_DRAW);
+      record_round(&list, out);
+    }
     for (int attempt = 0; attempt < GA_MOST_ATTEMPTS && list.count > 0; attempt++) {
-      gather(&list, operands);
-      run(&list, attempt, method == 0);
+      gather(&list, operands, attempt);
+      run(&list, takes_small ? GA_SMALL_DRAW : GA_LARGE_DRAW);
       record_round(&list, out);
     }
     for (int i = 0; i < list.count; i++) {
@@ -65,22 +81,23 @@ GA_SPECIALISED void draw_tile(round_of_attempts run, bool (*is_small)(ga_draw), 
 }
 
 // clang-format off
-#define BY_METHOD(op, method)                                                                      \
-  if (is_small == (method)) {                                                                      \
+#define BY_METHOD(op, which)                                                                       \
+  if (method == (which)) {                                                                         \
     _Pragma("omp simd simdlen(8)")                                                                 \
     for (int64_t i = 0; i < blocks * GA_BLOCK_LANES; i++) {                                        \
-      list->results[i] =                                                                           \
-          ga_##op((ga_draw){key, list->positions[i], list->a[i], list->b[i]}, attempt, method);    \
+      const ga_draw draw = {key, list->positions[i], list->a[i], list->b[i]};                      \
+      const ga_random_bits bits = {list->first_bits[i], list->second_bits[i]};                     \
+      list->results[i] = ga_##op(draw, bits, which);                                               \
     }                                                                                              \
   }
 
 #define LOOP_DRAW(op)                                                                              \
-  GA_SIMD GA_STRAIGHT static void round_of_##op(wanted *restrict list, int attempt,                \
-                                                bool is_small) {                                   \
+  GA_AVX2 GA_STRAIGHT static void round_of_##op(wanted *restrict list, ga_draw_method method) {    \
     const double key = list->key;                                                                  \
     const int64_t blocks = ga_divide_up(list->count, GA_BLOCK_LANES);                              \
-    BY_METHOD(op, false)                                                                           \
-    BY_METHOD(op, true)                                                                            \
+    BY_METHOD(op, GA_LARGE_DRAW)                                                                   \
+    BY_METHOD(op, GA_SMALL_DRAW)                                                                   \
+    BY_METHOD(op, GA_HASTY_DRAW)                                                                   \
   }                                                                                                \
   static bool is_small_##op(ga_draw draw) {                                                        \
     return ga_##op##_is_small(draw);                                                               \

@@ -1,7 +1,7 @@
 // Loops for the distributions' rules that iterate.
 #include "cpu/distributions.h"
 
-#define GA_ROUTINE GA_SIMD GA_CONTRACTED static
+#define GA_ROUTINE GA_AVX2 GA_CONTRACTED static
 #include "shared/distributions/all.h"
 
 GA_SPECIALISED bool has_missing(const double *const *operands, int numbers, int i) {

@@ -2,7 +2,7 @@
 #include "cpu/distributions.h"
 #include "shared/distributions/all.h"
 
-GA_SIMD static bool any_missing(const double *out, const double *const *operands, int numbers,
+GA_AVX2 static bool any_missing(const double *out, const double *const *operands, int numbers,
                                 int count) {
   int64_t found = 0;
   for (int k = 0; k <= numbers; k += 2) {
@@ -80,7 +80,7 @@ GA_DISTRIBUTIONS(DEFINE_LOOP, )
 
 // These are not contracted, so that they give the bits of ga_prepare().
 #define DEFINE_PREPARATION(X, name, numbers)                                                       \
-  GA_SIMD static void prepare_##name(double *restrict out, const double *const *operands,          \
+  GA_AVX2 static void prepare_##name(double *restrict out, const double *const *operands,          \
                                      int count) {                                                  \
     const double *const at[] = {operands[0], operands[1], operands[2]};                            \
     _Pragma("omp simd")                                                                            \

@@ -1,4 +1,4 @@
-#include "cpu/cpu.h"
+#include "cpu/philox.h"
 #include "shared/casts.h"
 
 #define PAIRS 256
@@ -9,17 +9,15 @@ typedef struct {
   ga_view result;
 } drawing;
 
-// The two steps are separate loops, so that each keeps its values in registers.
 GA_SPECIALISED void draw_tile(ga_random plan, ga_distribution distribution, int64_t first_pair,
                               int pairs, double *restrict draws) {
   uint64_t first[PAIRS];
   uint64_t second[PAIRS];
 #pragma omp simd
   for (int p = 0; p < pairs; p++) {
-    const ga_random_bits bits = ga_philox(plan.key, (uint64_t)(first_pair + p), 0);
-    first[p] = bits.first;
-    second[p] = bits.second;
+    first[p] = (uint64_t)(first_pair + p);
   }
+  ga_cpu_philox(plan.key, 0, pairs, first, second);
 #pragma omp simd
   for (int64_t p = 0; p < pairs; p++) {
     ga_draw_pair(&plan, distribution, first[p], second[p], &draws[2 * p], &draws[2 * p + 1]);

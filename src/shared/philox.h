@@ -22,6 +22,12 @@ typedef struct {
   uint64_t second;
 } ga_random_bits;
 
+#define GA_PHILOX_ROUNDS 10
+#define GA_PHILOX_FACTOR_0 0xD2511F53ll
+#define GA_PHILOX_FACTOR_1 0xCD9E8D57ll
+#define GA_PHILOX_STEP_0 0x9E3779B9u
+#define GA_PHILOX_STEP_1 0xBB67AE85u
+
 GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter, uint32_t attempt) {
   // Words are held in 64 bits, the width of their products, so that vector lanes line up.
   const uint64_t word = 0xffffffffull;
@@ -32,15 +38,15 @@ GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter, uint32_t attemp
   uint32_t key0 = (uint32_t)key;
   uint32_t key1 = (uint32_t)(key >> 32);
   GA_UNROLL
-  for (int round = 0; round < 10; round++) {
-    const uint64_t product0 = x0 * 0xD2511F53ull;
-    const uint64_t product1 = x2 * 0xCD9E8D57ull;
+  for (int round = 0; round < GA_PHILOX_ROUNDS; round++) {
+    const uint64_t product0 = x0 * GA_PHILOX_FACTOR_0;
+    const uint64_t product1 = x2 * GA_PHILOX_FACTOR_1;
     x0 = (product1 >> 32) ^ x1 ^ key0;
     x1 = product1 & word;
     x2 = (product0 >> 32) ^ x3 ^ key1;
     x3 = product0 & word;
-    key0 += 0x9E3779B9u;
-    key1 += 0xBB67AE85u;
+    key0 += GA_PHILOX_STEP_0;
+    key1 += GA_PHILOX_STEP_1;
   }
   const ga_random_bits bits = {(x1 << 32) | x0, (x3 << 32) | x2};
   return bits;
@@ -51,6 +57,10 @@ GA_RULE ga_random_bits ga_philox(uint64_t key, uint64_t counter, uint32_t attemp
 
 // Each attempt succeeds at least 7 times in 10.
 #define GA_MOST_ATTEMPTS 100
+
+// A family has a method for large parameters and one for small ones. The hasty form of the second
+// gives the same draw or none, and so can be tried first with the same bits.
+typedef enum { GA_LARGE_DRAW, GA_SMALL_DRAW, GA_HASTY_DRAW } ga_draw_method;
 
 // The top 52 bits as a number strictly between 0 and 1.
 GA_RULE double ga_unit_interval(uint64_t bits) {

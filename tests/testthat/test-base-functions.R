@@ -128,7 +128,7 @@ test_that("an attribute set on a shared array leaves it resident", {
 })
 
 test_that("host data left with our class is reported and used as host data", {
-  stale <- atan2(g(tall, "f32"), 2)
+  stale <- base::atan2(g(tall, "f32"), 2)
   want <- atan2(as_f32(tall), 2)
   expect_identical(gpu_route(stale)[c(1, 3)], list(route = "host_read", device = "host"))
   expect_identical(gpu_dtype(stale), "f64")

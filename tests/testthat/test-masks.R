@@ -194,8 +194,7 @@ test_that("the manual's table lists every mask, and each function in it stays on
   }
   listed <- listed_under("## What runs on the device")
   groups <- c("Ops", "Math", "Complex", "Summary")
-  families <- listed_under("## What is left to base R")
-  left <- c(families, outer(c("d", "p", "q"), families, paste0))
+  left <- listed_under("## What is left to base R")
   expect_identical(setdiff(c(masks, groups), c(listed, left)), character())
 
   # Those that need more than one positive definite matrix.
@@ -216,7 +215,9 @@ test_that("the manual's table lists every mask, and each function in it stays on
     lapply(operators, function(name) call(name, quote(x), 2)),
     lapply(functions, function(name) call(name, quote(x)))
   )
-  names <- c(setdiff(listed, groups), getGroupMembers("Summary"))
+  # test-distributions.R checks the routes of those.
+  tested <- c(groups, names(gpuarray:::distributions))
+  names <- c(setdiff(listed, tested), getGroupMembers("Summary"))
   calls <- c(members, lapply(names, function(name) {
     if (name %in% names(special)) special[[name]] else call(name, quote(x))
   }))

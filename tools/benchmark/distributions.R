@@ -65,6 +65,8 @@ distribution_rivals <- function(call, plain, arrays) {
 report_distributions <- function(folder, runs, scale, chosen, on_cpu) {
   plain <- distribution_data(ceiling(scale * if (on_cpu) 1e6 else 1e7))
   arrays <- lapply(plain, gpu_array)
+  # The pool maps its memory over the first few dozen results of each size.
+  replicate(40, seconds_per_call(function() gpu_rpois(length(plain$p), 1)))
   versus_r <- function(call, target, runs) {
     if (grepl(chosen, deparse1(call))) {
       times <- alternating_medians(distribution_rivals(call, plain, arrays), runs, warm_up = 1)
@@ -74,7 +76,8 @@ report_distributions <- function(folder, runs, scale, chosen, on_cpu) {
   }
   report("Distributions; the peer is base R")
   if (!on_cpu) {
-    return(invisible(lapply(chief_distributions[1:4], function(case) versus_r(case[[1]], 100, 1))))
+    lapply(chief_distributions[1:4], function(case) versus_r(case[[1]], 100, min(runs, 2)))
+    return(invisible())
   }
   lapply(chief_distributions, function(case) versus_r(case[[1]], case[[2]], runs))
   report("The other distributions; the peer is base R")

@@ -96,6 +96,7 @@ operation_calls <- expression(
   row_sums_of_chain = twice(rowSums(m * m)), column_sums_of_chain = twice(colSums(m * m)),
   stencil = twice(`[<-`(m, 2:199, , value = m[1:198, ] + m[3:200, ] - 2 * m[2:199, ])),
   recurrence = running_mean(column),
+  dpois = dpois(i, x, log = TRUE), pgamma = pgamma(x, 2.5), gamma_draws = gpu_rgamma(1e5, x),
   normal_draws = gpu_randn(1e5), short_convolve = gpu_convolve(x, side),
   long_convolve = gpu_convolve(x, host[1:2000]),
   predict = predict(forest, rows), predict_one = predict(forest, row),

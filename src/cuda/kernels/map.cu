@@ -52,7 +52,8 @@ GA_RULE double ga_distribute(uint32_t *flags, Mode mode, Numbers... numbers) {
 template <auto attempt, auto is_small, class Draw>
 GA_RULE double ga_keep_drawing(Draw draw) {
   for (int number = 0; number < GA_MOST_ATTEMPTS; number++) {
-    const double value = attempt(draw, number, is_small(draw));
+    const double value = attempt(draw, ga_attempt_bits(draw, number),
+                                 is_small(draw) ? GA_SMALL_DRAW : GA_LARGE_DRAW);
     if (value != GA_REJECTED) {
       return value;
     }

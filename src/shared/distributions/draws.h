@@ -2,7 +2,7 @@
 // bits depend only on the key, the element's position and the attempt's number, so the order in
 // which the attempts are made does not matter. The caller checks the parameters.
 //
-// A family may have two methods. An attempt has no branches once it is told which to use.
+// An attempt has no branches once it is told its method.
 #ifndef GA_SHARED_DISTRIBUTIONS_DRAWS_H
 #define GA_SHARED_DISTRIBUTIONS_DRAWS_H
 
@@ -16,10 +16,12 @@ typedef struct {
   double b;
 } ga_draw;
 
+GA_RULE uint64_t ga_whole_bits(double x) {
+  return ga_f64_bits(x + 0x1p52) & ((1ull << 52) - 1);
+}
+
 GA_RULE ga_random_bits ga_attempt_bits(ga_draw draw, int attempt) {
-  const uint64_t low_bits = (1ull << 52) - 1;
-  return ga_philox(ga_f64_bits(draw.key + 0x1p52) & low_bits,
-                   ga_f64_bits(draw.position + 0x1p52) & low_bits, (uint32_t)attempt);
+  return ga_philox(ga_whole_bits(draw.key), ga_whole_bits(draw.position), (uint32_t)attempt);
 }
 
 // ---- Gamma, by shape and scale ----
@@ -30,8 +32,8 @@ GA_RULE bool ga_draw_gamma_is_small(ga_draw draw) {
 
 // Marsaglia and Tsang, "A simple method for generating gamma variables" (2000). A small shape is
 // raised by 1, and the draw then shrunk.
-GA_RULE double ga_draw_gamma(ga_draw draw, int attempt, bool is_small) {
-  const ga_random_bits bits = ga_attempt_bits(draw, attempt);
+GA_RULE double ga_draw_gamma(ga_draw draw, ga_random_bits bits, ga_draw_method method) {
+  const bool is_small = method != GA_LARGE_DRAW;
   const uint64_t half = 1ull << 31;
   double sine = 0;
   double cosine = 0;
@@ -55,18 +57,26 @@ GA_RULE double ga_draw_gamma(ga_draw draw, int attempt, bool is_small) {
 // Under this mean a count comes by inversion, and more of these terms would add under 1e-17.
 #define GA_SMALL_MEAN 10
 #define GA_INVERTED_TERMS 48
+#define GA_HASTY_TERMS 16
 
 // The mass at k + 1 is that at k times (rate - k fall) / (k + 1).
-GA_RULE double ga_invert_masses(double chance, double first, double rate, double fall) {
-  double mass = first;
-  double count = 0;
+GA_RULE double ga_invert_masses(ga_draw_method method, ga_random_bits bits, double first,
+                                double rate, double fall) {
+  const int terms = method == GA_HASTY_DRAW ? GA_HASTY_TERMS : GA_INVERTED_TERMS;
+  double chance = ga_unit_interval(bits.first);
+  double product = first;
+  double factorial = 1;
+  uint64_t count = 0;
   GA_UNROLL
-  for (int k = 0; k < GA_INVERTED_TERMS; k++) {
-    chance -= mass;
-    count += chance > 0 ? 1 : 0;
-    mass *= (rate - k * fall) * (1.0 / (k + 1));
+  for (int k = 0; k < terms; k++) {
+    chance -= product * (1 / factorial);
+    count += ga_f64_bits(chance) >> 63;
+    product *= rate - k * fall;
+    factorial *= k + 1;
   }
-  return count < GA_INVERTED_TERMS ? count : GA_REJECTED;
+  // That counted the terms from the draw on.
+  const double later = ga_f64_from_bits(count | ga_f64_bits(0x1p52)) - 0x1p52;
+  return later > 0 ? terms - later : GA_REJECTED;
 }
 
 // The transformed rejection of Hoermann's two papers of 1993, "The transformed rejection method for
@@ -89,11 +99,10 @@ GA_RULE bool ga_draw_poisson_is_small(ga_draw draw) {
   return draw.a < GA_SMALL_MEAN;
 }
 
-GA_RULE double ga_draw_poisson(ga_draw draw, int attempt, bool is_small) {
-  const ga_random_bits bits = ga_attempt_bits(draw, attempt);
+GA_RULE double ga_draw_poisson(ga_draw draw, ga_random_bits bits, ga_draw_method method) {
   const double mean = draw.a;
-  if (is_small) {
-    return ga_invert_masses(ga_unit_interval(bits.first), ga_exp(-mean), mean, 0);
+  if (method != GA_LARGE_DRAW) {
+    return ga_invert_masses(method, bits, ga_exp(-mean), mean, 0);
   }
   const double b = 0.931 + 2.53 * sqrt(mean);
   const ga_proposal next = ga_propose(bits, -0.059 + 0.02483 * b, b, mean + 0.43);
@@ -108,17 +117,15 @@ GA_RULE bool ga_draw_binomial_is_small(ga_draw draw) {
 }
 
 // It counts the rarer outcome.
-GA_RULE double ga_draw_binomial(ga_draw draw, int attempt, bool is_small) {
-  const ga_random_bits bits = ga_attempt_bits(draw, attempt);
+GA_RULE double ga_draw_binomial(ga_draw draw, ga_random_bits bits, ga_draw_method method) {
   const double size = draw.a;
   const double prob = draw.b;
   const double p = ga_min(prob, 1 - prob);
   const double q = 1 - p;
   double count = 0;
-  if (is_small) {
+  if (method != GA_LARGE_DRAW) {
     const double odds = p / q;
-    count = ga_invert_masses(ga_unit_interval(bits.first), ga_exp(size * ga_log1p(-p)), size * odds,
-                             odds);
+    count = ga_invert_masses(method, bits, ga_exp(size * ga_log1p(-p)), size * odds, odds);
   } else {
     const double sd = sqrt(size * p * q);
     const double b = 1.15 + 2.53 * sd;
