@@ -1,5 +1,5 @@
-# R's distributions, and the special functions that share their methods. The rules are in
-# src/shared/distributions.
+# R's distributions, and the special functions that share their methods. Their rules are the
+# headers in the folder src/shared/distributions.
 
 #' R's distributions on the device
 #'
@@ -40,8 +40,8 @@ NULL
 
 #' The numbers that the engine takes for each family, after the first
 #'
-#' Each is code for the frame of R's own function. It gives `NULL` for a form that is left to base R:
-#' a noncentral one, or two parameters that exclude each other. `.op` is the engine's name for it.
+#' Each is code for the frame of R's own function. It gives `NULL` for a form that is left to base
+#' R: a noncentral one, or two parameters that exclude each other. `.op` is the engine's name.
 #' @return A named expression vector.
 #' @noRd
 family_parameters <- function() {

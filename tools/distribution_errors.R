@@ -3,7 +3,7 @@
 #   Rscript tools/distribution_errors.R [--points=20000] [--families=REGEX] [--fixture=FILE]
 #
 # Each function is compared with base R at random points. The points where they differ most, and
-# some others, are then computed to 60 digits by tools/distribution_errors.py. --fixture saves those.
+# some others, are then computed to 60 digits by distribution_errors.py. --fixture saves those.
 
 suppressPackageStartupMessages(library(gpuarray))
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))

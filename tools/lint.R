@@ -8,6 +8,7 @@ helpers <- list.files("tests/testthat", "^helper-", full.names = TRUE)
 for (file in c(helpers, list.files("tools/benchmark", "[.]R$", full.names = TRUE))) {
   source(file, chdir = TRUE)
 }
+source("tests/testthat/fixtures/distributions.R")
 source("tools/gates/load.R", chdir = TRUE)
 # These stand for users' own scripts, and are kept in the style of those.
 scripts <- file.path("tests/testthat/fixtures", c("workloads.R", "scripts.R"))

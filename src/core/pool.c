@@ -101,8 +101,11 @@ static void destroy(ga_buffer *buffer) {
 
 void ga_pool_trim(ga_device *device, size_t keep) {
   ga_pool *pool = &device->pool;
-  while (pool->cached > keep) {
-    destroy(uncache(pool, TAILQ_LAST(&pool->ages, ga_aged_blocks)));
+  ga_block *oldest = TAILQ_LAST(&pool->ages, ga_aged_blocks);
+  while (oldest && pool->cached > keep) {
+    ga_block *next = TAILQ_PREV(oldest, ga_aged_blocks, by_age);
+    destroy(uncache(pool, oldest));
+    oldest = next;
   }
 }
 
@@ -153,12 +156,13 @@ static ga_status collect_if_due(ga_device *device, size_t bytes) {
 static ga_status allocate_fresh(ga_device *device, size_t capacity, ga_buffer **buffer) {
   void *data = NULL;
   GA_TRY(device->backend->allocate(device, capacity, &data));
-  *buffer = malloc(sizeof(ga_block));
-  if (!*buffer) {
+  ga_block *block = malloc(sizeof *block);
+  if (!block) {
     device->backend->release(device, data, capacity);
     return GA_NO_MEMORY;
   }
-  **buffer = (ga_buffer){.view = {.data = data}, .device = device, .capacity = capacity};
+  block->buffer = (ga_buffer){.view = {.data = data}, .device = device, .capacity = capacity};
+  *buffer = &block->buffer;
   return GA_OK;
 }
 

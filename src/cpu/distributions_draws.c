@@ -1,5 +1,7 @@
 // Loops for draws by rejection. Each round attempts, in vectors, the elements that are still
 // wanted.
+#include <string.h>
+
 #include "cpu/distributions.h"
 #include "cpu/philox.h"
 #include "shared/distributions/draws.h"
@@ -21,11 +23,8 @@ typedef void (*round_of_attempts)(wanted *restrict list, ga_draw_method method);
 // Gives each wanted element its operands and its bits. The last is repeated to fill a block.
 static void gather(wanted *list, const double *const *operands, int attempt) {
   const int padded = (int)ga_divide_up(list->count, GA_BLOCK_LANES) * GA_BLOCK_LANES;
-  for (int i = list->count; i < padded; i++) {
-    list->places[i] = list->places[i - 1];
-  }
   for (int i = 0; i < padded; i++) {
-    const int place = list->places[i];
+    const int place = list->places[i < list->count ? i : list->count - 1];
     list->a[i] = operands[0][place];
     list->b[i] = operands[1][place];
     list->positions[i] = operands[3][place];
@@ -38,7 +37,7 @@ static void gather(wanted *list, const double *const *operands, int attempt) {
 // Keeps the elements that were rejected, with no branch to mispredict.
 static void record_round(wanted *list, double *out) {
   int kept = 0;
-  int rejected[GA_TILE];
+  int rejected[GA_TILE] = {0};
   for (int i = 0; i < list->count; i++) {
     out[list->places[i]] = list->results[i];
     rejected[kept] = i;
@@ -54,6 +53,7 @@ static void record_round(wanted *list, double *out) {
 GA_SPECIALISED void draw_tile(round_of_attempts run, bool (*is_small)(ga_draw), double *out,
                               const double *const *operands, int count) {
   wanted list;
+  memset(list.places, 0, sizeof list.places);
   list.key = operands[2][0];
   for (int turn = 0, left = count; turn < 2 && left > 0; turn++) {
     const bool takes_small = turn == 0;

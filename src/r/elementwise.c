@@ -99,7 +99,7 @@ static SEXP recycle(ga_recipe *plan, const SEXP *values, SEXP like) {
 // the result is.
 SEXP ga_call_recycled(SEXP name, SEXP operands, SEXP like, SEXP length, SEXP in_kernel) {
   ga_recipe plan = recipe_for(name, LENGTH(operands), Rf_asLogical(in_kernel));
-  SEXP values[GA_MAX_ARITY];
+  SEXP values[GA_MAX_ARITY] = {R_NilValue};
   plan.length = (int64_t)Rf_asReal(length);
   for (int i = 0; i < LENGTH(operands); i++) {
     values[i] = VECTOR_ELT(operands, i);
