@@ -101,7 +101,8 @@ static void destroy(ga_buffer *buffer) {
 
 void ga_pool_trim(ga_device *device, size_t keep) {
   ga_pool *pool = &device->pool;
-  ga_block *oldest = TAILQ_LAST(&pool->ages, ga_aged_blocks);
+  // The list is made with its first block.
+  ga_block *oldest = pool->cached > 0 ? TAILQ_LAST(&pool->ages, ga_aged_blocks) : NULL;
   while (oldest && pool->cached > keep) {
     ga_block *next = TAILQ_PREV(oldest, ga_aged_blocks, by_age);
     destroy(uncache(pool, oldest));

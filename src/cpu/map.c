@@ -36,7 +36,9 @@ GA_SIMD static uint32_t raised_under_guard(const ga_node *nodes, int n, const vo
     if (guard[i] == 1 && (leaves_no_mark || ga_missing_f64(ga_load(values[n], node->dtype, i)))) {
       const void *operands[GA_MAX_ARITY] = {NULL};
       for (int k = 0; k < ga_operand_count(node); k++) {
-        operands[k] = ga_element(values[node->operands[k]], nodes[node->operands[k]].dtype, i);
+        const int operand = node->operands[k];
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a node's operands come before it.
+        operands[k] = ga_element(values[operand], nodes[operand].dtype, i);
       }
       ga_scalar again;
       flags |= ga_tile_loops[node->primitive](&again, operands, 1);
