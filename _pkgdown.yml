@@ -8,7 +8,7 @@ reference:
       gpu_dtype, gpu_cast, gpu_write, print.GPUArray, gpu_from_dlpack]
   - title: Computing
     contents: [elementwise, indexing, gpu_slice, gpu_reduce, gpu_matmul, masks, distributions,
-      gpu_function, gpu_kernel]
+      gpu_function, gpu_kernel, gpu_gradient]
   - title: Routes and devices
     contents: [gpu_route, gpu_trace, gpu_options, gpu_info, gpu_capabilities, gpu_memory, gpu_sync]
   - title: Forests
@@ -22,4 +22,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [gpuarray, routes, forests, control-loop, reverb]
+    contents: [gpuarray, routes, gradients, forests, control-loop, reverb]

@@ -2,6 +2,8 @@
 
 #' @rawNamespace S3method(base::all.equal, GPUArray)
 all.equal.GPUArray <- function(target, current, ...) {
+  target <- gpu_constant(target)
+  current <- gpu_constant(current)
   device_or_base("all.equal", device_all_equal, base::all.equal, target, current, ...)
 }
 
@@ -63,6 +65,7 @@ compare_values <- function(target, current, tolerance) {
 # labels too.
 #' @export
 isSymmetric.GPUArray <- function(object, ...) {
+  object <- untracked(object)
   small_answer("isSymmetric", isSymmetric, list(object, ...)) %||%
     isSymmetric.matrix(if (is.complex(object)) host_value(object, "isSymmetric") else object, ...)
 }

@@ -39,6 +39,9 @@ on_host <- function(.name, .fn, ...) {
 #' @param caller The environment to call it from.
 #' @noRd
 call_on_host <- function(name, fn, arguments, caller) {
+  if (is_tracked(arguments)) {
+    return(answer_with_no_rule(name, fn, arguments, caller))
+  }
   .Call(C_call_with, name, fn, .Call(C_read_within, arguments, name, TRUE), caller)
 }
 
@@ -65,6 +68,9 @@ forwarded_generics <- list(
   utils = "edit"
 )
 
+# No gradient passes through these, whose answers are tests, orders and text.
+constant_generics <- c("anyDuplicated", "cut", "duplicated", "format", "is.unsorted", "xtfrm")
+
 #' A method that downloads its first argument and dispatches again
 #' @param name String.
 #' @param generic The generic function.
@@ -75,9 +81,13 @@ forwarder <- function(name, generic) {
   first <- names(formals(args(generic)))[1L]
   method <- function(x, ...) NULL
   names(formals(method))[1L] <- first
+  operand <- as.name(first)
+  if (name %in% constant_generics) {
+    operand <- call(if (name == "format") "untracked_for_text" else "untracked", operand)
+  }
   # The generic is called from the caller's frame, where subset() looks for its variables.
   body(method) <- bquote({
-    dispatch_from(generic, parent.frame(), host_value(.(as.name(first)), name), ...)
+    dispatch_from(generic, parent.frame(), host_value(.(operand), name), ...)
   })
   method
 }
@@ -98,7 +108,7 @@ register_forwarders <- function() {
 # The default would have match() compare text.
 #' @export
 mtfrm.GPUArray <- function(x) {
-  host_value(x, "match")
+  host_value(untracked(x), "match")
 }
 
 #' @importFrom utils relist

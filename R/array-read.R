@@ -18,22 +18,34 @@ gpu_read <- function(x) {
 
 #' @export
 as.vector.GPUArray <- function(x, mode = "any") {
+  if (is_tracked(x) && is.character(mode) && length(mode) == 1L) {
+    x <- switch(mode,
+      any = ,
+      numeric = ,
+      double = return(reshaped(x)),
+      list = return(as.list(x)),
+      character = untracked_for_text(x),
+      integer = ,
+      logical = untracked(x),
+      x
+    )
+  }
   as.vector(gpu_read(x), mode)
 }
 
 #' @export
 as.double.GPUArray <- function(x, ...) {
-  as.double(gpu_read(x))
+  if (is_tracked(x)) reshaped(x) else as.double(gpu_read(x))
 }
 
 #' @export
 as.integer.GPUArray <- function(x, ...) {
-  as.integer(gpu_read(x))
+  as.integer(gpu_read(untracked(x)))
 }
 
 #' @export
 as.logical.GPUArray <- function(x, ...) {
-  as.logical(gpu_read(x))
+  as.logical(gpu_read(untracked(x)))
 }
 
 #' @export
@@ -43,22 +55,31 @@ as.complex.GPUArray <- function(x, ...) {
 
 #' @export
 as.matrix.GPUArray <- function(x, ...) {
-  if (holds_distances(x)) distance_matrix(x) else as.matrix(gpu_read(x), ...)
+  if (holds_distances(x)) {
+    return(distance_matrix(x))
+  }
+  if (is_tracked(x)) as_columns(x) else as.matrix(gpu_read(x), ...)
 }
 
 #' @export
 as.array.GPUArray <- function(x, ...) {
-  as.array(gpu_read(x), ...)
+  if (is_tracked(x)) change_attributes(x, as.array) else as.array(gpu_read(x), ...)
 }
 
 #' @export
 as.list.GPUArray <- function(x, ...) {
-  as.list(gpu_read(x), ...)
+  if (!is_tracked(x)) {
+    return(as.list(gpu_read(x), ...))
+  }
+  lapply(stats::setNames(seq_along(x), names(x)), function(i) x[[i]])
 }
 
 # nolint start: object_name_linter. Base R names the argument.
 #' @export
 as.data.frame.GPUArray <- function(x, row.names = NULL, optional = FALSE, ...) {
+  if (is_tracked(x) && is.null(dim(x))) {
+    return(as.data.frame.vector(x, row.names, optional, nm = deparse1(substitute(x))))
+  }
   plain <- gpu_read(x)
   if (length(dim(plain)) > 1L) {
     return(as.data.frame(plain, row.names = row.names, optional = optional, ...))

@@ -95,7 +95,7 @@ gpu_sync <- function() {
 #' Memory held by arrays
 #'
 #' Arrays come from a pool that keeps some freed blocks for reuse, and that runs R's collector when
-#' dead arrays may have piled up. There is no need to call [gc()]. A CPU array of at most 512 bytes
+#' dead arrays may have piled up. There is no need to call [gc()]. A CPU array of at most 1 kB
 #' lives in R's own heap, and is not counted here.
 #'
 #' @param trim Logical scalar: whether first to return the cached blocks to the system.

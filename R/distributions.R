@@ -124,7 +124,10 @@ distribution_functions <- function(evaluate, divide) {
 
 # The device versions, which give NULL for a call that is left to base R.
 distributions <- distribution_functions(divide = `/`, function(op, first, rest, lower, logs) {
-  if (!is.null(rest)) .Call(C_distribution, op, first, rest, lower, logs, FALSE)
+  if (!is.null(rest)) {
+    .Call(C_distribution, op, first, rest, lower, logs, FALSE) %||%
+      if (is_tracked(list(first, rest))) recorded_from_base(op, c(list(first), rest), lower, logs)
+  }
 })
 
 distributions$atan2 <- function(y, x) {
@@ -135,7 +138,7 @@ distributions$atan2 <- function(y, x) {
 #' @param x A GPUArray or host numbers: the counts of a density.
 #' @noRd
 warn_of_fractions <- function(x) {
-  x <- as.double(gpu_read(x))
+  x <- as.double(gpu_read(untracked(x)))
   fractions <- x[base::which(abs(x - round(x)) > 1e-7 * base::pmax(abs(x), 1))]
   for (fraction in utils::head(fractions, getOption("nwarnings", 50L))) {
     warn("fraction", sprintf("non-integer x = %f", fraction))

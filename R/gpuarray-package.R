@@ -16,7 +16,8 @@
 #' Errors have class `gpuarray_error` and one of `gpuarray_argument`, `gpuarray_type`,
 #' `gpuarray_dtype`, `gpuarray_shape`, `gpuarray_subscript`, `gpuarray_freed`, `gpuarray_limit`,
 #' `gpuarray_memory`, `gpuarray_device`, `gpuarray_format`, `gpuarray_singular`, `gpuarray_kernel`,
-#' `gpuarray_unsupported`, `gpuarray_levels`, `gpuarray_cluster` and `gpuarray_fallback`.
+#' `gpuarray_gradient`, `gpuarray_unsupported`, `gpuarray_levels`, `gpuarray_cluster` and
+#' `gpuarray_fallback`.
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
 #' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels`,

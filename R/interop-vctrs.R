@@ -4,7 +4,9 @@ register_with_vctrs <- function() {
   register <- function(generic, class, method) {
     registerS3method(generic, class, method, asNamespace("vctrs"))
   }
-  register("vec_proxy", "GPUArray", function(x, ...) host_value(x, "vctrs"))
+  register("vec_proxy", "GPUArray", function(x, ...) {
+    if (is_tracked(x)) x else host_value(x, "vctrs")
+  })
   register("vec_restore", "GPUArray", function(x, to, ...) vctrs::vec_restore(x, prototype(to)))
   # The class stays until the common type is settled, so that `common_type` has its say.
   register("vec_ptype", "GPUArray", function(x, ...) structure(prototype(x), class = "GPUArray"))

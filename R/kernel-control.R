@@ -115,8 +115,9 @@ fusing_attempts <- 3L
 #' @noRd
 kernel_for <- function(loop, range, frame = parent.frame()) {
   range <- on_the_host(range)
+  attempts <- if (is_taped(loop, frame)) 0L else min(fusing_attempts, length(range) - 1)
   for (round in seq_along(range)) {
-    fusable <- round <= min(fusing_attempts, length(range) - 1) && !loop$variable %in% loop$assigned
+    fusable <- round <= attempts && !loop$variable %in% loop$assigned
     if (fusable && try_fused(loop, frame, fuse_rounds(loop, range, round, frame))) {
       frame[[loop$variable]] <- range[[length(range)]]
       break
@@ -125,6 +126,21 @@ kernel_for <- function(loop, range, frame = parent.frame()) {
     eval(loop$body, frame)
   }
   NULL
+}
+
+#' Whether a gradient may pass through a loop, whose rounds must then each be recorded
+#' @inheritParams kernel_for
+#' @noRd
+is_taped <- function(loop, frame) {
+  # A field of a list, and whatever a helper captures, are not variables of the frame.
+  reads_outside <- function(call) {
+    fn <- call[[1L]]
+    is.function(fn) && (identical(fn, captured_value) || identical(environment(fn), baseenv()))
+  }
+  is_recording() && (
+    is_tracked(snapshot(c(all.vars(loop$body), loop$written), frame)) ||
+      length(calls_within(loop$body, reads_outside)) > 0L
+  )
 }
 
 #' Undo an attempt that gives FALSE or fails. A real error comes again when the loop is unrolled.

@@ -71,7 +71,7 @@ kernel_summary <- function(name) {
     totals <- lapply(values, function(x) {
       if (all_scalars(list(x))) x else summarise_deferred(whole_array(x, name), name, skips)
     })
-    if (length(totals) == 1L) totals[[1L]] else do.call(original, c(totals, na.rm = skips))
+    if (length(totals) == 1L) totals[[1L]] else summarise_several(name, totals, skips)
   }
 }
 

@@ -110,6 +110,6 @@ neighbour_of <- function(x, subscript, earlier, distance) {
   if (!earlier$may_be_low) {
     return(value)
   }
-  checked <- operate("check_subscript", subscript)
+  checked <- operate("check_subscript", if (is.object(subscript)) subscript else defer(subscript))
   defer_recycled("ifelse", list(checked, value, value), 0L, length(value))
 }

@@ -74,7 +74,11 @@ run_rounds <- function(loop, ranges, frame) {
   if (length(loop$distances) > 0L && !loop$unit_steps) {
     abort("kernel", "a loop that reads other elements of what it writes must be over a:b")
   }
-  if (any(lags > 0) || length(loop$carried) > 0L) {
+  is_recurrence <- any(lags > 0) || length(loop$carried) > 0L
+  if (is_recurrence && is_taped(loop, frame)) {
+    return(run_one_by_one(loop, ranges[[1L]], step, lags, frame))
+  }
+  if (is_recurrence) {
     run_in_order(loop, ranges[[1L]], step, lags, begin_round, frame)
   } else {
     run_side_by_side(loop, prod(lengths(ranges)), begin_round, frame)
@@ -181,6 +185,32 @@ run_in_order <- function(loop, range, step, lags, begin_round, frame) {
   for (i in which(!duplicated(owners))) {
     keep_final(owners[i], finals[[i]], owners[i] %in% numbers, frame)
   }
+}
+
+#' The same rounds as separate steps, for a gradient
+#' @inheritParams run_in_order
+#' @noRd
+run_one_by_one <- function(loop, range, step, lags, frame) {
+  for (index in range) {
+    frame[[loop$variable]] <- index
+    for (name in loop$written) {
+      place <- index + loop$shifts[[name]]
+      earlier <- place - step * seq_len(lags[[name]])
+      x <- frame[[name]] <- settle(frame[[name]])
+      frame[[element_name(name)]] <- x[place]
+      frame[[earlier_name(name)]] <- list(
+        step = step, values = lapply(base::pmax(earlier, 1), function(place) x[place]),
+        may_be_low = any(earlier < 1)
+      )
+    }
+    eval(loop$body, frame)
+    for (name in loop$written) {
+      value <- frame[[element_name(name)]]
+      frame[[name]] <- `[<-.GPUArray`(frame[[name]], index + loop$shifts[[name]], value = settle(value))
+    }
+    list2env(lapply(snapshot(c(names(loop$totals), loop$carried), frame), settle), frame)
+  }
+  TRUE
 }
 
 #' A state keeps one dtype, which must hold what every round gives it

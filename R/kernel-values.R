@@ -102,7 +102,7 @@ defer_cast <- function(x, dtype) {
 #' @noRd
 settle <- function(x) {
   settled <- .Call(C_settle, x)
-  if (is_marked(x, "weak")) gpu_read(settled) else settled
+  if (is_marked(x, "weak")) plain_unless_tracked(settled) else settled
 }
 
 #' @param x A value in a kernel.

@@ -2,26 +2,35 @@
 # array, so a package's function is lent only if it can reach a function that the device has.
 
 #' @param fn A function.
+#' @param loans A `new_loans()`.
 #' @return Logical scalar: whether a copy with another enclosure would be the same function.
 #' @noRd
-can_borrow <- function(fn) {
+can_borrow <- function(fn, loans) {
   if (is.primitive(fn) || is.object(fn)) {
     return(FALSE)
   }
   env <- environment(fn)
   is_ours <- isNamespace(env) && environmentName(env) == "gpuarray"
-  !is_ours && !exists(".gpuarray", env, inherits = FALSE) && !is_in_scope(env)
+  !is_ours && !exists(".gpuarray", env, inherits = FALSE) &&
+    (!is_in_scope(env) || (tracks(loans) && !tracks(scope_around(env))))
 }
 
 #' @param env An environment.
 #' @return Logical scalar: whether it is a scope, or inside one.
 #' @noRd
 is_in_scope <- function(env) {
+  is_scope(scope_around(env))
+}
+
+#' @inheritParams is_in_scope
+#' @return The nearest scope, or else the top of its enclosures.
+#' @noRd
+scope_around <- function(env) {
   top <- topenv(env)
   while (!is_scope(env) && !identical(env, top) && !identical(env, emptyenv())) {
     env <- parent.env(env)
   }
-  is_scope(env)
+  env
 }
 
 #' @param env Any object.
@@ -32,15 +41,16 @@ is_scope <- function(env) {
 
 #' @inheritParams can_borrow
 #' @noRd
-wants_loan <- function(fn) {
-  if (!can_borrow(fn)) {
+wants_loan <- function(fn, loans) {
+  if (!can_borrow(fn, loans)) {
     return(FALSE)
   }
   env <- environment(fn)
-  if (!isNamespace(env)) {
+  if (!isNamespace(env) || identical(env, attr(loans, "home"))) {
     return(!is_r_itself(topenv(env)))
   }
-  reaches_device(all.names(body(fn)), env, if (is_r_itself(env)) 0L else 3L)
+  names <- all.names(body(fn))
+  (tracks(loans) && "relist" %in% names) || reaches_device(names, env, if (is_r_itself(env)) 0L else 3L)
 }
 
 #' @param env An environment.
@@ -89,11 +99,12 @@ native_interfaces <- c(".C", ".Fortran", ".Call", ".External", ".External2", ".I
 
 #' @param called Character vector: the functions that a closure calls.
 #' @param home Its enclosure.
+#' @inheritParams can_borrow
 #' @return The names whose versions would do it harm.
 #' @noRd
-withheld_versions <- function(called, home) {
+withheld_versions <- function(called, home, loans) {
   coercions <- c("as.matrix", "as.array", "as.vector", "as.numeric", "as.double", "unlist")
   # A closure in place of `[` would make a loop over plain elements many times slower.
-  is_hot <- any(c("for", "while", "repeat") %in% called) || isNamespace(home)
+  is_hot <- any(c("for", "while", "repeat") %in% called) || isNamespace(home) || tracks(loans)
   c(if (any(native_interfaces %in% called)) c(coercions, "storage.mode<-"), if (is_hot) "[")
 }

@@ -39,7 +39,7 @@ scope_summary <- function(name, original) {
 # What it does with plain values, an array, another class's object first, and an empty argument.
 summary_calls <- alist(
   original(..., na.rm = na.rm),
-  if (is.GPUArray(..1)) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
+  if (inherits(..1, "GPUArray")) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
   dispatch_from(original, parent.frame(), ..., na.rm = na.rm),
   on_host(name, original, ..., na.rm = na.rm)
 )
@@ -122,8 +122,8 @@ scope_products <- function() {
   }
   list(
     "%*%" = function(x, y) {
-      if (is.GPUArray(x) || is.GPUArray(y)) {
-        return(widened(x, y) %*% y)
+      if (inherits(y, "GPUArray") || inherits(x, "GPUArray")) {
+        return(matrix_product(if (is.integer(x)) widened(x, y) else x, y))
       }
       if (is.object(x) || is.object(y)) dispatch_from(`%*%`, parent.frame(), x, y) else x %*% y
     },
@@ -201,9 +201,12 @@ bind_finders <- function(called, scope, terms) {
       if (name %in% terms$withheld) {
         return(value)
       }
-      is_package_generic <- is.function(value) && can_borrow(value) && is_generic(value) &&
-        !isBaseNamespace(topenv(environment(value))) && !name %in% names(scope_versions())
-      if (is_package_generic) generic_loan(name, value) else version_of(name, value, loans)
+      is_package_generic <- is.function(value) && can_borrow(value, loans) && is_generic(value) &&
+        !isBaseNamespace(topenv(environment(value))) && !name %in% names(versions_for(loans))
+      if (is_package_generic) {
+        return(generic_loan(name, value, shared_loans(loans)))
+      }
+      version_of(name, value, loans)
     }
   }
   finders <- list("::" = from_package("::"), ":::" = from_package(":::"))
@@ -216,12 +219,13 @@ bind_finders <- function(called, scope, terms) {
 
 #' @param name String.
 #' @param generic An S3 generic from a package.
+#' @param loans A `shared_loans()`.
 #' @return `lent_generic()` of it, made once.
 #' @noRd
-generic_loan <- function(name, generic) {
+generic_loan <- function(name, generic, loans) {
   key <- paste("generic", environmentName(topenv(environment(generic))), name)
-  if (!identical(package_loans[[key]]$original, generic)) {
-    package_loans[[key]] <- list(original = generic, copy = lent_generic(generic))
+  if (!identical(loans[[key]]$original, generic)) {
+    loans[[key]] <- list(original = generic, copy = lent_generic(generic, loans))
   }
-  package_loans[[key]]$copy
+  loans[[key]]$copy
 }

@@ -38,32 +38,58 @@ gpu_function <- function(f) {
   if (!is.null(known)) {
     return(get(known, topenv()))
   }
-  if (!can_borrow(f)) {
+  if (!can_borrow(f, package_loans)) {
     return(f)
   }
   if (is_generic(f)) lent_generic(f) else lent(f)
 }
 
-# The copies made of packages' functions, by package and name.
-package_loans <- new.env(parent = emptyenv())
+#' An environment for the copies that have been made, by name
+#' @param tracks Logical scalar: whether they are for a gradient. R/gradient-scope.R has the rest.
+#' @param home `NULL`, or the namespace or global environment of the gradient's own function.
+#' @noRd
+new_loans <- function(tracks = FALSE, home = NULL) {
+  structure(new.env(parent = emptyenv()), tracks = tracks, home = home)
+}
+
+# The copies of packages' functions.
+package_loans <- new_loans()
+tracking_loans <- new_loans(tracks = TRUE)
+
+#' @param loans A `new_loans()`.
+#' @noRd
+tracks <- function(loans) {
+  isTRUE(attr(loans, "tracks"))
+}
+
+#' @inheritParams tracks
+#' @return An environment of functions, by name.
+#' @noRd
+versions_for <- function(loans) {
+  if (tracks(loans)) tracking_versions() else scope_versions()
+}
 
 #' A copy of a closure whose enclosure holds our versions of the functions that it names
 #' @param fn A closure.
-#' @param loans An environment: the copies already made of the user's functions, by name.
+#' @param loans A `new_loans()`: the copies already made of the user's functions.
 #' @noRd
-lent <- function(fn, loans = new.env(parent = emptyenv())) {
+lent <- function(fn, loans = new_loans()) {
   home <- environment(fn)
-  names <- names_in(fn)
-  scope <- structure(new.env(parent = home), gpuarray_scope = TRUE)
-  terms <- list(home = home, loans = loans, withheld = withheld_versions(names$called, home))
+  names <- names_in(fn, loans)
+  scope <- structure(new.env(parent = home), gpuarray_scope = TRUE, tracks = tracks(loans))
+  terms <- list(home = home, loans = loans, withheld = withheld_versions(names$called, home, loans))
   for (name in setdiff(c(names$called, names$mentioned), c(names(formals(fn)), syntax_names))) {
     owner <- owner_of(name, home)
-    if (needs_binding(name, owner, names)) {
+    if (needs_binding(name, owner, names, loans)) {
       bind_version(name, scope, terms)
       bind_methods(name, owner, scope, terms)
     }
   }
   bind_finders(names$called, scope, terms)
+  if (tracks(loans) && is.call(body(fn))) {
+    list2env(list(.elements = loop_elements, .lent = lent_value), scope)
+    body(fn) <- with_tracking_calls(body(fn))
+  }
   environment(fn) <- scope
   fn
 }
@@ -71,10 +97,10 @@ lent <- function(fn, loans = new.env(parent = emptyenv())) {
 # Binding these would gain nothing, and would stop R from compiling them inline.
 syntax_names <- c("", "...", "function", "if", "for", "while", "repeat", "{", "(", "<-", "<<-", "=")
 
-#' @param fn A closure.
+#' @inheritParams lent
 #' @return A list of character vectors: the names that it `called`, and those only `mentioned`.
 #' @noRd
-names_in <- function(fn) {
+names_in <- function(fn, loans) {
   code <- as.call(base::c(as.name("{"), formals(fn), list(body(fn))))
   every <- all.names(code)
   values <- all.names(code, functions = FALSE)
@@ -83,7 +109,7 @@ names_in <- function(fn) {
   is_called <- count(every) > count(values)
   called <- distinct[is_called]
   # The parser leaves `storage.mode(x) <- value` with the name of the other function.
-  setters <- intersect(paste0(called, "<-"), names(scope_versions()))
+  setters <- intersect(paste0(called, "<-"), names(versions_for(loans)))
   list(called = base::c(called, setters), mentioned = distinct[!is_called])
 }
 
@@ -113,8 +139,9 @@ visible_function <- function(name, owner) {
 
 #' @inheritParams visible_function
 #' @param names The result of `names_in()`.
+#' @inheritParams lent
 #' @noRd
-needs_binding <- function(name, owner, names) {
+needs_binding <- function(name, owner, names, loans) {
   if (is.null(owner)) {
     # It may be defined later. A binding would mislead a test of whether it has been.
     return(name %in% names$called && !"exists" %in% names$called)
@@ -123,8 +150,8 @@ needs_binding <- function(name, owner, names) {
   if (is.null(fn)) {
     return(name %in% names$called)
   }
-  has_version <- !is.null(scope_versions()[[name]])
-  has_version || (!is.primitive(fn) && (is_generic(fn) || wants_loan(fn)))
+  has_version <- exists(name, versions_for(loans), inherits = FALSE)
+  has_version || (!is.primitive(fn) && (is_generic(fn) || wants_loan(fn, loans)))
 }
 
 #' Bind a name to our version of whatever it means outside the scope
@@ -147,9 +174,13 @@ bind_version <- function(name, scope, terms, otherwise = NULL) {
   # The user may redefine it at any time, with `<<-` too.
   seen <- NULL
   version <- NULL
+  symbol <- as.name(name)
   makeActiveBinding(name, env = scope, function(value) {
     if (!missing(value)) {
       return(assign(name, value, owner_of(name, home) %||% globalenv()))
+    }
+    if (.Call(C_still_means, symbol, home, seen)) {
+      return(version)
     }
     current <- get0(name, home, ifnotfound = otherwise)
     if (!is.function(current)) {
@@ -157,8 +188,8 @@ bind_version <- function(name, scope, terms, otherwise = NULL) {
     }
     if (!identical(current, seen)) {
       version <<- version_of(name, current, terms$loans)
-      seen <<- current
     }
+    seen <<- current
     version
   })
 }
@@ -195,16 +226,15 @@ version_of <- function(name, value, loans) {
   if (!is.function(value)) {
     return(value)
   }
-  ours <- scope_versions()[[name]]
-  if (!is.null(ours) && (identical(value, original_of(name)) || is_mask(value, name))) {
-    return(ours)
+  if (exists(name, versions_for(loans), inherits = FALSE) && is_standard_meaning(value, name)) {
+    return(versions_for(loans)[[name]])
   }
-  if (!wants_loan(value)) {
+  if (!wants_loan(value, loans)) {
     return(value)
   }
-  if (isNamespace(environment(value))) {
+  if (isNamespace(environment(value)) && !identical(environment(value), attr(loans, "home"))) {
     name <- paste0(environmentName(environment(value)), "::", name)
-    loans <- package_loans
+    loans <- shared_loans(loans)
   }
   if (!identical(loans[[name]]$original, value)) {
     loans[[name]] <- list(original = value, copy = lent(value, loans))
@@ -212,10 +242,26 @@ version_of <- function(name, value, loans) {
   loans[[name]]$copy
 }
 
+#' @param fn A function.
+#' @param name String.
+#' @return Logical scalar: whether it is what R or gpuarray means by that name.
+#' @noRd
+is_standard_meaning <- function(fn, name) {
+  identical(fn, original_of(name)) || is_mask(fn, name) || identical(fn, scope_versions()[[name]])
+}
+
+#' @inheritParams tracks
+#' @return Those of the same kind for packages' functions.
+#' @noRd
+shared_loans <- function(loans) {
+  if (tracks(loans)) tracking_loans else package_loans
+}
+
 #' A generic looks for methods from its caller, so for an array it is called again from a scope
 #' @param generic An S3 generic.
+#' @inheritParams lent
 #' @noRd
-lent_generic <- function(generic) {
+lent_generic <- function(generic, loans = new_loans()) {
   dispatch <- Find(function(step) is.call(step) && identical(step[[1L]], quote(UseMethod)), {
     base::c(body(generic), as.list(body(generic)))
   })
@@ -223,13 +269,13 @@ lent_generic <- function(generic) {
   name <- if (length(dispatch) > 1L) dispatch[[2L]]
   is_known <- is.character(name) && identical(get0(name, environment(generic)), generic)
   if (!is_known || !isTRUE(arguments[1L] != "...")) {
-    return(lent(generic))
+    return(lent(generic, loans))
   }
   relay <- as.function(base::c(only_dots, call(name, quote(...))), environment(generic))
   test <- mask_test(mask_row(NULL, arguments[1L], NULL))
   again <- bquote(.gpuarray$call_again(.relay, .(arguments), environment()))
   copy <- guarded(generic, test, again, NULL)
-  environment(copy)$.relay <- lent(relay)
+  environment(copy)$.relay <- lent(relay, loans)
   copy
 }
 

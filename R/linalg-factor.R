@@ -23,7 +23,11 @@ device_chol2inv <- function(x, size = NCOL(x), ...) {
 
 #' @export
 determinant.GPUArray <- function(x, logarithm = TRUE, ...) {
-  device_or_base("determinant", device_determinant, determinant, x, logarithm)
+  result <- device_or_base("determinant", device_determinant, determinant, untracked(x), logarithm)
+  if (is_tracked(x)) {
+    result$modulus <- record_step(result$modulus, "back_determinant", list(x), list(logarithm))
+  }
+  result
 }
 
 #' @param x,logarithm As for `determinant()`.
@@ -47,7 +51,7 @@ device_svd <- function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
   if (!is_finite_matrix(x) || !is_count(nu) || !is_count(nv) || ...length() > 0L) {
     return(NULL)
   }
-  wants_few <- nu + nv > 0 && nu <= ncol(x) / 2
+  wants_few <- nu + nv > 0 && nu <= ncol(x) / 2 && !is_tracked(x)
   shortcut <- if (wants_few && nrow(x) >= 2 * ncol(x)) svd_by_triangle(x, nu, nv)
   shortcut %||% library_svd(x, nu, nv)
 }
@@ -113,6 +117,10 @@ device_eigen <- function(x, symmetric = isSymmetric(reshaped(x, dim = dim(x))),
                          only.values = FALSE, ...) { # nolint: object_name_linter.
   if (!is_finite_square(x) || !isTRUE(symmetric) || !is_flag(only.values)) {
     return(NULL)
+  }
+  # Base R reads both triangles to choose its method, so they share the gradient.
+  if (missing(symmetric) && is_tracked(x)) {
+    x <- (x + t(x)) / 2
   }
   size <- as.double(nrow(x))
   packed <- .Call(C_factor, x, "eigen", if (only.values) "N" else "S")

@@ -44,7 +44,7 @@ t.GPUArray <- function(x) {
 
 matrix_product <- function(x, y) {
   result <- .Call(C_product, x, y, FALSE, FALSE, "matmul")
-  result %||% with_error_class("shape", on_host("%*%", `%*%`, x, y))
+  if (is.null(result)) with_error_class("shape", on_host("%*%", `%*%`, x, y)) else result
 }
 
 cross_product <- function(x, y = NULL, ...) {

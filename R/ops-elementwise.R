@@ -191,5 +191,5 @@ anyNA.GPUArray <- function(x, recursive = FALSE) {
   if (is.complex(x)) {
     return(any(is.na(x)))
   }
-  anyNA(if (holds_numbers(x)) .Call(C_summary, x, "max", FALSE) else gpu_read(x))
+  anyNA(if (holds_numbers(x)) .Call(C_summary, untracked(x), "max", FALSE) else gpu_read(x))
 }

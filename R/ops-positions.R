@@ -32,7 +32,7 @@ device_max_col <- function(m, ties.method = "random") { # nolint: object_name_li
   if (!is_matrix_operand(m) || is.null(ties)) {
     return(NULL)
   }
-  m <- reshaped(m, dim = dim(m))
+  m <- reshaped(untracked(m), dim = dim(m))
   columns <- ncol(m)
   best <- if (ties == "last") {
     columns + 1L - gpu_read(gpu_argmax(gpu_slice(m, c(1, columns), c(nrow(m), 1), c(1, -1)), 2L))

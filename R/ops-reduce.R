@@ -83,7 +83,7 @@ gpu_argmax <- function(x, dims = NULL, keepdims = FALSE, na.rm = FALSE) {
 Summary.GPUArray <- function(..., na.rm = FALSE) {
   if (...length() == 1L && .Generic != "range" && holds_numbers(..1)) {
     answer <- .Call(C_summary, ..1, .Generic, na.rm)
-    if (length(answer) == 1L) {
+    if (is.object(answer) || length(answer) == 1L) {
       return(answer)
     }
     return(no_extreme(.Generic))
@@ -107,6 +107,9 @@ no_extreme <- function(name) {
 #' @param na.rm Logical scalar.
 #' @noRd
 summarise_several <- function(name, arguments, na.rm) {
+  if (is_tracked(arguments)) {
+    return(summarise_tracked(name, arguments, na.rm))
+  }
   finite <- name == "range" && isTRUE(arguments[["finite"]])
   arrays <- vapply(arguments, is.GPUArray, NA)
   arguments[arrays] <- lapply(arguments[arrays], function(x) {
@@ -131,6 +134,18 @@ summarise_several <- function(name, arguments, na.rm) {
     return(if (name == "range") c(no_extreme("min"), no_extreme("max")) else no_extreme(name))
   }
   with_error_class("type", do.call(name, c(arguments, na.rm = na.rm)))
+}
+
+#' Base R cannot combine tracked answers, so the arguments are joined first
+#' @inheritParams summarise_several
+#' @noRd
+summarise_tracked <- function(name, arguments, na.rm) {
+  finite <- name == "range" && isTRUE(arguments[["finite"]])
+  arguments[["finite"]] <- if (name != "range") arguments[["finite"]]
+  x <- do.call(c, leaves_of(arguments))
+  x <- if (finite) x[is.finite(x)] else x
+  summary <- function(name) get(name, baseenv())(x, na.rm = na.rm)
+  if (name == "range") c(summary("min"), summary("max")) else summary(name)
 }
 
 #' @export

@@ -12,7 +12,8 @@ c.GPUArray <- function(...) {
 device_c <- function(..., recursive = FALSE, use.names = TRUE) {
   parts <- without_nulls(list(...))
   if (!are_movable(parts) || !is_flag(use.names)) {
-    return(NULL)
+    makes_list <- isFALSE(recursive) && is_tracked(parts) && any(vapply(parts, is.list, NA))
+    return(if (makes_list) do.call(base::c, lapply(parts, loop_elements), quote = TRUE))
   }
   values <- parts[[1L]]
   if (length(parts) > 1L) {

@@ -127,7 +127,7 @@ device_scale <- function(x, center, scale) {
   }
   reshaped(x,
     dim = dim(x), dimnames = dimnames(x),
-    "scaled:center" = if (!isFALSE(center)) gpu_read(center) else attr(x, "scaled:center"),
-    "scaled:scale" = if (!isFALSE(scale)) gpu_read(scale) else attr(x, "scaled:scale")
+    "scaled:center" = if (!isFALSE(center)) plain_unless_tracked(center) else attr(x, "scaled:center"),
+    "scaled:scale" = if (!isFALSE(scale)) plain_unless_tracked(scale) else attr(x, "scaled:scale")
   )
 }

@@ -38,7 +38,11 @@ applied_na_rm <- function(name, arguments) {
 #' @noRd
 masked_apply <- function(X, MARGIN, FUN, ...) {
   FUN <- match.fun(FUN)
-  device_apply(X, MARGIN, FUN, ...) %||% base::apply(host_value(X, "apply"), MARGIN, FUN, ...)
+  device_apply(X, MARGIN, FUN, ...) %||% if (is_tracked(X)) {
+    tracking_versions()$.apply(X, MARGIN, FUN, ...)
+  } else {
+    base::apply(host_value(X, "apply"), MARGIN, FUN, ...)
+  }
 }
 
 #' @inheritParams masked_apply

@@ -1,5 +1,8 @@
 # dist(). Its result has the class c("GPUArray", "dist"), so other packages' code takes it too.
 
+# In the order of src/shared/triangle.h.
+distance_metrics <- c("euclidean", "maximum", "manhattan", "canberra", "minkowski")
+
 #' @param ... As for `stats::dist()`.
 #' @noRd
 masked_dist <- function(...) {
@@ -12,15 +15,13 @@ masked_dist <- function(...) {
 #' @param x,method,diag,upper,p As for `stats::dist()`.
 #' @noRd
 device_dist <- function(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
-  # In the order of src/shared/triangle.h.
-  metrics <- c("euclidean", "maximum", "manhattan", "canberra", "minkowski")
-  metric <- chosen_from(method, metrics)
+  metric <- chosen_from(method, distance_metrics)
   has_power <- is.numeric(p) && !is.object(p) && length(p) == 1L && is.finite(p) && p > 0
   x <- if (has_rows(x) && NROW(x) > 1L) as_columns(x)
   if (!is_matrix_operand(x) || is.null(metric) || !has_power) {
     return(NULL)
   }
-  reshaped(.Call(C_distances, x, nrow(x), match(metric, metrics), p),
+  reshaped(.Call(C_distances, x, nrow(x), match(metric, distance_metrics), p),
     Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = metric,
     p = if (metric == "minkowski") p, class = c("GPUArray", "dist")
   )

@@ -138,7 +138,7 @@ matrix_comoments <- function(sets, correlates) {
       squares <- squares_of(centred, values)
     }
     spreads <- lapply(squares, sqrt)
-    flat <- lapply(spreads, function(spread) gpu_read(spread) %in% 0)
+    flat <- lapply(spreads, function(spread) gpu_read(untracked(spread)) %in% 0)
     values <- pmax(pmin(values / outer(spreads[[1L]], spreads[[length(sets)]]), 1), -1)
     if (any(unlist(flat))) {
       warn("nan", "the standard deviation is zero")

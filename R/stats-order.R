@@ -115,10 +115,11 @@ order_statistics <- function(x, ranks_in, na.rm) {
   while (size > 0L && (na.rm || size == length(x))) {
     ranks <- as.integer(ranks_in(size))
     distinct <- sort.int(unique(ranks), method = "radix")
-    found <- .Call(C_select, x, distinct) %||% sort_and_select(x, distinct)
+    found <- .Call(C_select, untracked(x), distinct) %||% sort_and_select(untracked(x), distinct)
     present <- length(x) - found[length(found)]
     if (present == size) {
-      return(list(size = size, values = as.vector(found[match(ranks, distinct)], typeof(x))))
+      values <- if (is_tracked(x)) sorted_values(x)[ranks] else found[match(ranks, distinct)]
+      return(list(size = size, values = as.vector(values, typeof(x))))
     }
     size <- present
   }
@@ -189,7 +190,7 @@ device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = T
     return(NULL)
   }
   place <- quantile_places(as.vector(probs), found$size, type)
-  ends <- base::matrix(found$values, ncol = 2L)
+  ends <- base::matrix(gpu_read(untracked(found$values)), ncol = 2L)
   values <- base::ifelse(place$weight == 1, ends[, 2L], ends[, 1L])
   between <- place$weight > 0 & place$weight < 1 & ends[, 1L] != ends[, 2L]
   if (any(between)) {
@@ -197,6 +198,10 @@ device_quantile <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = T
   }
   # Base R's answer for one element has the names, and the type that this version of R gives.
   result <- quantile(ends[1L], probs, names = names, type = type, digits = digits)
+  if (is_tracked(x)) {
+    weighted <- carry(c(1 - place$weight, place$weight), found$values)
+    return(reshaped(rowSums(reshaped(weighted, dim = dim(ends))), names = names(result)))
+  }
   result[] <- values
   result
 }

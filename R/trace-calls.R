@@ -141,10 +141,10 @@ noted_calls <- function(numbers, elements) {
     if (nchar(line) > 80L) paste(strtrim(line, 76L), "...") else line
   }
   is_foreign <- function(note) {
-    !is.null(note$fn) && isNamespace(environment(note$fn)) && can_borrow(note$fn)
+    !is.null(note$fn) && isNamespace(environment(note$fn)) && can_borrow(note$fn, package_loans)
   }
   lendable <- function(note) {
-    would_gain <- is_foreign(note) && wants_loan(note$fn) &&
+    would_gain <- is_foreign(note) && wants_loan(note$fn, package_loans) &&
       !any(native_interfaces %in% all.names(body(note$fn)))
     if (would_gain) deparse1(note$call[[1L]]) else NA_character_
   }

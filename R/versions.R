@@ -130,5 +130,5 @@ as_float <- function(x) {
 #' @return Logical scalar.
 #' @noRd
 all_finite <- function(x) {
-  is.finite(.Call(C_summary, x, "mean", FALSE))
+  is.finite(.Call(C_summary, untracked(x), "mean", FALSE))
 }

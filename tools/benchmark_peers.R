@@ -1,8 +1,8 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
-#     [--cases=all|operations|fusion|distributions|ordinary|workloads] [--runs=15] [--scale=1]
-#     [--scripts=REGEX]
+#     [--cases=all|operations|fusion|distributions|gradients|ordinary|workloads] [--runs=15]
+#     [--scale=1] [--scripts=REGEX]
 #
 # --scripts chooses among the whole scripts, and among the distributions' calls.
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
@@ -15,7 +15,7 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 }
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1", scripts = "."))
-groups <- c("operations", "fusion", "distributions", "ordinary", "workloads")
+groups <- c("operations", "fusion", "distributions", "gradients", "ordinary", "workloads")
 cases <- match.arg(flags$cases, c("all", groups))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
@@ -52,6 +52,13 @@ if (cases == "fusion" && on_cpu) {
 }
 if (cases %in% c("all", "distributions")) {
   report_distributions(folder, runs, scale, flags$scripts, on_cpu)
+}
+if (cases %in% c("all", "gradients")) {
+  report("Value and gradient together")
+  large_gradients(folder, runs, scale, on_cpu)
+  if (on_cpu) {
+    report_rows(rbind(small_gradients(runs), long_tapes(runs, scale)))
+  }
 }
 if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)

@@ -52,7 +52,7 @@ void ga_array_share(ga_array *array, const ga_array *source);
 void ga_array_clear(ga_array *array);
 
 // The most that a small array's elements take.
-#define GA_SMALL_BYTES 512
+#define GA_SMALL_BYTES 1024
 
 // The room that a small array needs for that many bytes of elements, with its records.
 size_t ga_small_room(size_t bytes);

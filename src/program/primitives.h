@@ -5,8 +5,8 @@
 //
 // The family gives the route's label and R's rule for the result's attributes.
 //
-// The derivative is R code for each operand, with semicolons between: its part of the gradient `g`,
-// given the operands `x`, `y` and `z` and the value `v`.
+// The derivative is R code for each operand, with semicolons between: the value's slope in that
+// operand, given the operands `x`, `y` and `z` and the value `v`. A tape keeps those named.
 //
 // Each rule stands for a function ga_<op>_<operand dtype>. Its flag is raised where the result is
 // missing and no operand is, and its cost is in additions on the CPU. An op with no rule for f32 or
@@ -22,21 +22,21 @@
 #define GA_TABLE(X) GA_FUNCTIONS(X) GA_DISTRIBUTION_ROWS(X)
 
 #define GA_FUNCTIONS(X)                                                                            \
-  X(add, "+", 2, GA_ARITH, GA_TAKES_NUMBER, "g; g", GA_FLOATS(NONE, 1), GA_SAME(i32, OVERFLOW, 1), \
+  X(add, "+", 2, GA_ARITH, GA_TAKES_NUMBER, "1; 1", GA_FLOATS(NONE, 1), GA_SAME(i32, OVERFLOW, 1), \
     GA_SAME(c128, NONE, 1))                                                                        \
-  X(subtract, "-", 2, GA_ARITH, GA_TAKES_NUMBER, "g; -g", GA_FLOATS(NONE, 1),                      \
+  X(subtract, "-", 2, GA_ARITH, GA_TAKES_NUMBER, "1; -1", GA_FLOATS(NONE, 1),                      \
     GA_SAME(i32, OVERFLOW, 1), GA_SAME(c128, NONE, 1))                                             \
-  X(multiply, "*", 2, GA_ARITH, GA_TAKES_NUMBER, "g * y; g * x", GA_FLOATS(NONE, 1),               \
+  X(multiply, "*", 2, GA_ARITH, GA_TAKES_NUMBER, "y; x", GA_FLOATS(NONE, 1),                       \
     GA_SAME(i32, OVERFLOW, 1), GA_SAME(c128, NONE, 4))                                             \
-  X(modulo, "%%", 2, GA_ARITH, GA_TAKES_NUMBER, "g; -g * (x %/% y)", GA_SAME(f64, NONE, 16),       \
+  X(modulo, "%%", 2, GA_ARITH, GA_TAKES_NUMBER, "1; -(x %/% y)", GA_SAME(f64, NONE, 16),           \
     GA_SAME(i32, NONE, 2))                                                                         \
   X(floor_divide, "%/%", 2, GA_ARITH, GA_TAKES_NUMBER, "0; 0", GA_SAME(f64, NONE, 16),             \
     GA_SAME(i32, NONE, 2))                                                                         \
-  X(divide, "/", 2, GA_ARITH, GA_TAKES_FLOAT, "g / y; -g * v / y", GA_FLOATS(NONE, 1),             \
+  X(divide, "/", 2, GA_ARITH, GA_TAKES_FLOAT, "1 / y; -v / y", GA_FLOATS(NONE, 1),                 \
     GA_SAME(c128, NONE, 16))                                                                       \
-  X(power, "^", 2, GA_ARITH, GA_TAKES_FLOAT, "g * y * x^(y - 1); g * v * log(x)",                  \
+  X(power, "^", 2, GA_ARITH, GA_TAKES_FLOAT, "power_slope(x, y); carry(v, log(x))",                \
     GA_SAME(f64, NONE, 64), GA_SAME(c128, NONE, 64))                                               \
-  X(negate, "-", 1, GA_ARITH, GA_TAKES_NUMBER, "-g", GA_FLOATS(NONE, 1), GA_SAME(i32, NONE, 1),    \
+  X(negate, "-", 1, GA_ARITH, GA_TAKES_NUMBER, "-1", GA_FLOATS(NONE, 1), GA_SAME(i32, NONE, 1),    \
     GA_SAME(c128, NONE, 1))                                                                        \
   X(equal, "==", 2, GA_COMPARE, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_TESTS,                       \
     GA_GIVES(c128, lgl, NONE, 2))                                                                  \
@@ -57,45 +57,45 @@
   X(and, "&", 2, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))              \
   X(or, "|", 2, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))               \
   X(not, "!", 1, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE, GA_SAME(lgl, NONE, 1))              \
-  X(abs, "abs", 1, GA_MATH, GA_TAKES_NUMBER, "g * sign(x)", GA_FLOATS(NONE, 1),                    \
+  X(abs, "abs", 1, GA_MATH, GA_TAKES_NUMBER, "sign(x)", GA_FLOATS(NONE, 1),                        \
     GA_SAME(i32, NONE, 1), GA_GIVES(c128, f64, NONE, 6))                                           \
   X(sign, "sign", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_SAME(f64, NONE, 1))                          \
-  X(sqrt, "sqrt", 1, GA_MATH, GA_TAKES_FLOAT, "g / (2 * v)", GA_FLOATS(NAN, 2),                    \
+  X(sqrt, "sqrt", 1, GA_MATH, GA_TAKES_FLOAT, "0.5 / v", GA_FLOATS(NAN, 2),                        \
     GA_SAME(c128, NONE, 16))                                                                       \
   X(floor, "floor", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
   X(ceiling, "ceiling", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                       \
   X(trunc, "trunc", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
   X(round, "round", 1, GA_MATH, GA_TAKES_FLOAT, "0", GA_FLOATS(NONE, 1))                           \
-  X(exp, "exp", 1, GA_MATH, GA_TAKES_FLOAT, "g * v", GA_FLOATS(NONE, 4), GA_SAME(c128, NAN, 64))   \
-  X(expm1, "expm1", 1, GA_MATH, GA_TAKES_FLOAT, "g * (v + 1)", GA_FLOATS(NONE, 32))                \
-  X(log, "log", 1, GA_MATH, GA_TAKES_FLOAT, "g / x", GA_FLOATS(NAN, 4), GA_SAME(c128, NONE, 64))   \
-  X(log1p, "log1p", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 + x)", GA_FLOATS(NAN, 6))                  \
-  X(log2, "log2", 1, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(2))", GA_FLOATS(NAN, 32))              \
-  X(log10, "log10", 1, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(10))", GA_FLOATS(NAN, 32))           \
-  X(cos, "cos", 1, GA_MATH, GA_TAKES_FLOAT, "-g * sin(x)", GA_FLOATS(NAN, 32))                     \
-  X(sin, "sin", 1, GA_MATH, GA_TAKES_FLOAT, "g * cos(x)", GA_FLOATS(NAN, 32))                      \
-  X(tan, "tan", 1, GA_MATH, GA_TAKES_FLOAT, "g * (1 + v * v)", GA_FLOATS(NAN, 32))                 \
-  X(cospi, "cospi", 1, GA_MATH, GA_TAKES_FLOAT, "-g * pi * sinpi(x)", GA_SAME(f64, NAN, 64))       \
-  X(sinpi, "sinpi", 1, GA_MATH, GA_TAKES_FLOAT, "g * pi * cospi(x)", GA_SAME(f64, NAN, 64))        \
-  X(tanpi, "tanpi", 1, GA_MATH, GA_TAKES_FLOAT, "g * pi * (1 + v * v)", GA_SAME(f64, NAN, 64))     \
-  X(acos, "acos", 1, GA_MATH, GA_TAKES_FLOAT, "-g / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))          \
-  X(asin, "asin", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))           \
-  X(atan, "atan", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 + x * x)", GA_FLOATS(NONE, 32))              \
-  X(cosh, "cosh", 1, GA_MATH, GA_TAKES_FLOAT, "g * sinh(x)", GA_FLOATS(NONE, 32))                  \
-  X(sinh, "sinh", 1, GA_MATH, GA_TAKES_FLOAT, "g * cosh(x)", GA_FLOATS(NONE, 32))                  \
-  X(tanh, "tanh", 1, GA_MATH, GA_TAKES_FLOAT, "g * (1 - v * v)", GA_FLOATS(NONE, 6))               \
-  X(acosh, "acosh", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(x * x - 1)", GA_FLOATS(NAN, 32))         \
-  X(asinh, "asinh", 1, GA_MATH, GA_TAKES_FLOAT, "g / sqrt(x * x + 1)", GA_FLOATS(NONE, 32))        \
-  X(atanh, "atanh", 1, GA_MATH, GA_TAKES_FLOAT, "g / (1 - x * x)", GA_FLOATS(NAN, 32))             \
-  X(gamma, "gamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * v * digamma(x)", GA_SAME(f64, NAN, 64))       \
-  X(lgamma, "lgamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * digamma(x)", GA_SAME(f64, NONE, 64))        \
-  X(digamma, "digamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * trigamma(x)", GA_SAME(f64, NAN, 64))      \
-  X(trigamma, "trigamma", 1, GA_MATH, GA_TAKES_FLOAT, "g * psigamma(x, 2)", GA_SAME(f64, NAN, 64)) \
+  X(exp, "exp", 1, GA_MATH, GA_TAKES_FLOAT, "v", GA_FLOATS(NONE, 4), GA_SAME(c128, NAN, 64))       \
+  X(expm1, "expm1", 1, GA_MATH, GA_TAKES_FLOAT, "exp(x)", GA_FLOATS(NONE, 32))                     \
+  X(log, "log", 1, GA_MATH, GA_TAKES_FLOAT, "1 / x", GA_FLOATS(NAN, 4), GA_SAME(c128, NONE, 64))   \
+  X(log1p, "log1p", 1, GA_MATH, GA_TAKES_FLOAT, "1 / (1 + x)", GA_FLOATS(NAN, 6))                  \
+  X(log2, "log2", 1, GA_MATH, GA_TAKES_FLOAT, "1 / (x * log(2))", GA_FLOATS(NAN, 32))              \
+  X(log10, "log10", 1, GA_MATH, GA_TAKES_FLOAT, "1 / (x * log(10))", GA_FLOATS(NAN, 32))           \
+  X(cos, "cos", 1, GA_MATH, GA_TAKES_FLOAT, "-sin(x)", GA_FLOATS(NAN, 32))                         \
+  X(sin, "sin", 1, GA_MATH, GA_TAKES_FLOAT, "cos(x)", GA_FLOATS(NAN, 32))                          \
+  X(tan, "tan", 1, GA_MATH, GA_TAKES_FLOAT, "1 + v * v", GA_FLOATS(NAN, 32))                       \
+  X(cospi, "cospi", 1, GA_MATH, GA_TAKES_FLOAT, "-pi * sinpi(x)", GA_SAME(f64, NAN, 64))           \
+  X(sinpi, "sinpi", 1, GA_MATH, GA_TAKES_FLOAT, "pi * cospi(x)", GA_SAME(f64, NAN, 64))            \
+  X(tanpi, "tanpi", 1, GA_MATH, GA_TAKES_FLOAT, "pi * (1 + v * v)", GA_SAME(f64, NAN, 64))         \
+  X(acos, "acos", 1, GA_MATH, GA_TAKES_FLOAT, "-1 / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))          \
+  X(asin, "asin", 1, GA_MATH, GA_TAKES_FLOAT, "1 / sqrt(1 - x * x)", GA_FLOATS(NAN, 32))           \
+  X(atan, "atan", 1, GA_MATH, GA_TAKES_FLOAT, "1 / (1 + x * x)", GA_FLOATS(NONE, 32))              \
+  X(cosh, "cosh", 1, GA_MATH, GA_TAKES_FLOAT, "sinh(x)", GA_FLOATS(NONE, 32))                      \
+  X(sinh, "sinh", 1, GA_MATH, GA_TAKES_FLOAT, "cosh(x)", GA_FLOATS(NONE, 32))                      \
+  X(tanh, "tanh", 1, GA_MATH, GA_TAKES_FLOAT, "1 - v * v", GA_FLOATS(NONE, 6))                     \
+  X(acosh, "acosh", 1, GA_MATH, GA_TAKES_FLOAT, "1 / sqrt(x * x - 1)", GA_FLOATS(NAN, 32))         \
+  X(asinh, "asinh", 1, GA_MATH, GA_TAKES_FLOAT, "1 / sqrt(x * x + 1)", GA_FLOATS(NONE, 32))        \
+  X(atanh, "atanh", 1, GA_MATH, GA_TAKES_FLOAT, "1 / (1 - x * x)", GA_FLOATS(NAN, 32))             \
+  X(gamma, "gamma", 1, GA_MATH, GA_TAKES_FLOAT, "v * digamma(x)", GA_SAME(f64, NAN, 64))           \
+  X(lgamma, "lgamma", 1, GA_MATH, GA_TAKES_FLOAT, "digamma(x)", GA_SAME(f64, NONE, 64))            \
+  X(digamma, "digamma", 1, GA_MATH, GA_TAKES_FLOAT, "trigamma(x)", GA_SAME(f64, NAN, 64))          \
+  X(trigamma, "trigamma", 1, GA_MATH, GA_TAKES_FLOAT, "polygamma(x, 2)", GA_SAME(f64, NAN, 64))    \
   X(round_digits, "round", 2, GA_MATH, GA_TAKES_FLOAT, "0; 0", GA_SAME(f64, NONE, 64))             \
   X(signif, "signif", 2, GA_MATH, GA_TAKES_FLOAT, "0; 0", GA_SAME(f64, NONE, 64))                  \
-  X(log_base, "log", 2, GA_MATH, GA_TAKES_FLOAT, "g / (x * log(y)); -g * v / (y * log(y))",        \
+  X(log_base, "log", 2, GA_MATH, GA_TAKES_FLOAT, "1 / (x * log(y)); -v / (y * log(y))",            \
     GA_SAME(f64, NAN, 64))                                                                         \
-  X(select, "ifelse", 3, GA_LOGIC, GA_TAKES_TEST, "0; ifelse(x, g, 0); ifelse(x, 0, g)",           \
+  X(select, "ifelse", 3, GA_LOGIC, GA_TAKES_TEST, "0; x != 0; x == 0",                             \
     GA_FLOATS(NONE, 1), GA_SAME(i32, NONE, 1), GA_SAME(lgl, NONE, 1))                              \
   X(pmin, "pmin", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),               \
     GA_SAME(i32, NONE, 1))                                                                         \
@@ -105,8 +105,13 @@
     GA_SAME(i32, NONE, 1))                                                                         \
   X(pmax_known, "pmax_known", 2, GA_MATH, GA_TAKES_NUMBER, GA_TO_THE_CHOSEN, GA_FLOATS(NONE, 1),   \
     GA_SAME(i32, NONE, 1))                                                                         \
-  X(atan2, "atan2", 2, GA_MATH, GA_TAKES_FLOAT, "g * y / (x^2 + y^2); -g * x / (x^2 + y^2)",       \
+  X(atan2, "atan2", 2, GA_MATH, GA_TAKES_FLOAT, "y / (x^2 + y^2); -x / (x^2 + y^2)",               \
     GA_SAME(f64, NONE, 8))                                                                         \
+  X(carry, "carry", 2, GA_MATH, GA_TAKES_FLOAT, "y; x", GA_FLOATS(NONE, 1))                        \
+  X(polygamma, "polygamma", 2, GA_MATH, GA_TAKES_FLOAT, "polygamma(x, y + 1); 0",                  \
+    GA_SAME(f64, NONE, 64))                                                                        \
+  X(digamma_rise, "digamma_rise", 2, GA_MATH, GA_TAKES_FLOAT,                                      \
+    "trigamma(x + y) - trigamma(x); trigamma(x + y)", GA_SAME(f64, NONE, 12))                      \
   X(demand, "demand", 1, GA_LOGIC, GA_TAKES_LOGICAL, GA_NO_DERIVATIVE,                             \
     GA_SAME(lgl, NA_CONDITION, 1))                                                                 \
   X(check_subscript, "check_subscript", 1, GA_LOGIC, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,            \
@@ -115,9 +120,9 @@
     GA_GIVES(c128, lgl, NONE, 1))                                                                  \
   X(to_i32, "to_i32", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,                               \
     GA_GIVES(f64, i32, COERCION, 1), GA_GIVES(f32, i32, COERCION, 1))                              \
-  X(to_f32, "to_f32", 1, GA_CAST, GA_TAKES_NUMBER, "g", GA_GIVES(f64, f32, NONE, 1),               \
+  X(to_f32, "to_f32", 1, GA_CAST, GA_TAKES_NUMBER, "1", GA_GIVES(f64, f32, NONE, 1),               \
     GA_GIVES(i32, f32, NONE, 1))                                                                   \
-  X(to_f64, "to_f64", 1, GA_CAST, GA_TAKES_NUMBER, "g", GA_GIVES(f32, f64, NONE, 1),               \
+  X(to_f64, "to_f64", 1, GA_CAST, GA_TAKES_NUMBER, "1", GA_GIVES(f32, f64, NONE, 1),               \
     GA_GIVES(i32, f64, NONE, 1), GA_GIVES(c128, f64, NONE, 1))                                     \
   X(to_c64, "to_c64", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE, GA_GIVES(c128, c64, NONE, 1)) \
   X(to_c128, "to_c128", 1, GA_CAST, GA_TAKES_NUMBER, GA_NO_DERIVATIVE,                             \
@@ -143,7 +148,10 @@
 // The value or an operand is not a real number that can vary.
 #define GA_NO_DERIVATIVE "none"
 
-#define GA_TO_THE_CHOSEN "g * (v == x); g * (v != x)"
+// R/gradient-families.R has the slopes of the distributions.
+#define GA_BY_FAMILY "family"
+
+#define GA_TO_THE_CHOSEN "!is.na(x) & v == x; is.na(x) | v != x"
 
 // ---- Reading the rules ----
 

@@ -52,12 +52,13 @@ SEXP ga_r_twin(SEXP vector) {
   SEXP blank = PROTECT(ga_r_blank());
   ga_handle *handle = ga_r_handle_of(blank);
   if (source->array.version) {
-    ga_array_share(&handle->array, ga_r_current(vector));
+    ga_array_share(&handle->array, ga_r_updated(vector));
   } else {
     handle->array = source->array;
     handle->freed = source->freed;
   }
   handle->marks = source->marks;
+  handle->tracking = source->tracking;
   SEXP twin = PROTECT(ga_r_vector(blank));
   if (!handle->array.version && !handle->freed) {
     ga_r_set_mirror(twin, Rf_duplicate(R_altrep_data2(vector)));

@@ -135,3 +135,10 @@ SEXP ga_call_read_labelled(SEXP arguments, SEXP name) {
   UNPROTECT(1);
   return result;
 }
+
+// Whether `symbol` means `value` from `home`. A lent function asks this for each name that it
+// calls.
+SEXP ga_call_still_means(SEXP symbol, SEXP home, SEXP value) {
+  SEXP found = Rf_findVar(symbol, home);
+  return Rf_ScalarLogical((TYPEOF(found) == PROMSXP ? Rf_eval(found, home) : found) == value);
+}

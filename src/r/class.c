@@ -1,6 +1,6 @@
 // An array's class: "GPUArray", and then the classes that R would dispatch on for its plain value.
 // A class attribute hides those from other packages' methods unless it repeats them.
-#include "r/glue.h"
+#include "r/tape.h"
 
 enum { RANKS = 3, TYPES = 4, MOST_IMPLICIT = 4 };
 
@@ -164,11 +164,11 @@ SEXP ga_call_holds_array(SEXP x, SEXP depth) {
 }
 
 // Which branches of ifelse() a plain test of several elements takes: 1 for none, 2 for `yes`, 3 for
-// `no` and 4 for both.
+// `no` and 4 for both. One element counts too while a tape is open, since base R would read it.
 SEXP ga_call_branches_taken(SEXP test) {
   bool yes = false;
   bool no = false;
-  if (TYPEOF(test) == LGLSXP && !Rf_isObject(test) && XLENGTH(test) > 1) {
+  if (TYPEOF(test) == LGLSXP && !Rf_isObject(test) && XLENGTH(test) > !ga_r_tape_is_open) {
     const int *values = LOGICAL_RO(test);
     const R_xlen_t count = XLENGTH(test);
     for (R_xlen_t i = 0; i < count && !(yes && no); i++) {

@@ -3,7 +3,7 @@
 //
 // An R object for a step costs more than the step. So where the operands are alike, and R's rules
 // for shapes have nothing to decide, only the last step gets one.
-#include "r/glue.h"
+#include "r/tape.h"
 
 typedef enum { UNLIKE, SCALAR, ARRAY } operand_kind;
 
@@ -21,7 +21,7 @@ static ga_op op_of(SEXP formula) {
 
 // `model` becomes the first array.
 static operand_kind kind_of_value(SEXP x, SEXP *model) {
-  if ((TYPEOF(x) != REALSXP && TYPEOF(x) != INTSXP) || ga_r_is_foreign(x)) {
+  if ((TYPEOF(x) != REALSXP && TYPEOF(x) != INTSXP) || ga_r_is_foreign(x) || ga_r_slot(x) != 0) {
     return UNLIKE;
   }
   const ga_shape shape = ga_r_shape(x);
@@ -112,7 +112,8 @@ SEXP ga_call_formula(SEXP x) {
   }
   SEXP first = PROTECT(ga_call_formula(VECTOR_ELT(x, 1)));
   SEXP second = PROTECT(ga_call_formula(VECTOR_ELT(x, 2)));
-  SEXP result = ga_call_operate(VECTOR_ELT(x, 0), first, second);
+  SEXP result = ga_r_tape_is_open ? ga_r_watch_operator(VECTOR_ELT(x, 0), first, second)
+                                  : ga_call_operate(VECTOR_ELT(x, 0), first, second);
   UNPROTECT(2);
   return result;
 }

@@ -26,6 +26,10 @@ void ga_r_read_options(void);
 // Calls a function of the package's namespace. A null argument ends the list.
 SEXP ga_r_call(ga_r_function function, SEXP first, SEXP second);
 
+// For a call with more arguments, none of which may be code.
+SEXP ga_r_name_of(ga_r_function function);
+SEXP ga_r_evaluate(SEXP call);
+
 // Runs R code for the core, as the services of core/host.h do.
 ga_status ga_r_guarded(SEXP (*body)(void *), void *argument);
 
@@ -63,12 +67,20 @@ typedef struct {
   bool is_weak; // it comes only from host scalars, and so does not widen f32
 } ga_marks;
 
+// Where a value is on a gradient's tape: see tape.h.
+typedef struct {
+  uint32_t tape; // 0 if it was never tracked
+  int32_t slot;
+  bool is_plain; // it would be a plain value, were no gradient being taken
+} ga_tracking;
+
 // Code that does not know of gpuarray sees the mirror: an R vector with a copy of the elements.
 typedef struct {
   ga_array array; // has no version if it is freed, or was read from a file and not yet used
   bool freed;
   ga_marks marks;
   bool has_finalizer;
+  ga_tracking tracking;
   void *mirror; // null unless it has the array's present value
   bool pointer_out;
   ga_mirror_trust trust;
@@ -92,11 +104,14 @@ void ga_r_set_mirror(SEXP vector, SEXP values);
 void *ga_r_mirror(SEXP vector, bool writable);
 void ga_r_forget_mirror(SEXP vector);
 
-// The array, brought up to date with whatever R did to the mirror.
+// The array, brought up to date with whatever R did to the mirror. The first refuses a tracked one,
+// unless the tape knows the running entry point.
 ga_array *ga_r_current(SEXP vector);
+ga_array *ga_r_updated(SEXP vector);
 
-// A plain vector of the elements, with no attributes.
+// A plain vector of the elements, with no attributes. The first refuses tracked ones.
 SEXP ga_r_download(SEXP vector, ga_reading why);
+SEXP ga_r_elements(SEXP vector, ga_reading why);
 
 // ---- array.c ----
 
@@ -138,6 +153,8 @@ SEXP ga_r_restore(SEXP altrep_class, SEXP state, SEXP attributes, int is_object,
 // The first string of `x`, in memory that lasts as long as R, as route and trace names must.
 const char *ga_r_lasting_text(SEXP x);
 
+bool ga_r_is_text(SEXP x, const char *text);
+
 // Numbers are real or logical. Values may be complex too.
 bool ga_r_is_numbers(SEXP x);
 bool ga_r_is_values(SEXP x);
@@ -157,6 +174,12 @@ ga_operand ga_r_any_operand(SEXP x);
 
 // An operator or a function, of `x` alone if `y` is null. NULL if the engine does not take them.
 SEXP ga_r_operate(SEXP name, SEXP x, SEXP y, bool in_kernel);
+
+// ---- index.c ----
+
+// The offset of the element that they select, or -1 unless each subscript is one plain whole number
+// inside its axis.
+int64_t ga_r_single_offset(SEXP x, SEXP subscripts);
 
 // ---- kernel.c ----
 
@@ -238,6 +261,8 @@ SEXP ga_r_summary(ga_reducing *request);
   X(matmul, 6) X(product, 5) X(transpose, 1) X(extract, 4) X(slice, 4) X(peek, 2) X(assign, 4)     \
   X(recycled, 5) X(distribution, 6) X(primitives, 0) X(settle_unused, 0) X(locate, 2)              \
   X(run_kernel, 4) X(operate, 3) X(step, 6) X(marks, 1) X(mark_each, 2) X(settle, 1) X(guard, 1)   \
+  X(new_tape, 2) X(use_tape, 2) X(record, 6) X(work_back, 6) X(tape_reaches_back, 2)               \
+  X(slot, 1) X(holds_tracked, 1) X(untracked, 2) X(bare, 2) X(still_means, 3)                      \
   X(formula, 1) X(is_same, 2)                                                                      \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
   X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 3) X(backsolve, 4) X(which, 1)            \

@@ -5,7 +5,7 @@
 // array must follow. The mirror lives as long as the vector, since C code may still hold it.
 #include "base/hash.h"
 #include "core/trace.h"
-#include "r/glue.h"
+#include "r/tape.h"
 #include "shared/casts.h"
 
 #include <R_ext/Altrep.h>
@@ -116,8 +116,21 @@ static void record_host_read(SEXP vector) {
   UNPROTECT(1);
 }
 
+// R code may make text of a tracked value. It gets no mirror, which any code could then read.
+static void *elements_for_text(SEXP vector) {
+  ga_r_call(GA_R_check_tracked_read, NULL, NULL);
+  if (R_altrep_data2(vector) == R_NilValue) {
+    R_set_altrep_data2(vector, ga_r_untracked_elements(vector));
+  }
+  ga_r_handle(vector)->pointer_out = true;
+  return ga_r_data(R_altrep_data2(vector));
+}
+
 void *ga_r_mirror(SEXP vector, bool writable) {
   ga_handle *handle = ga_r_handle(vector);
+  if (ga_r_is_live(handle)) {
+    return elements_for_text(vector);
+  }
   if (!handle->mirror || handle->read_epoch != ga_read_epoch) {
     ga_r_check_live(vector);
     if (handle->array.version) {
@@ -160,6 +173,13 @@ static void upload_mirror(ga_handle *handle) {
 }
 
 ga_array *ga_r_current(SEXP vector) {
+  if (ga_r_tape_is_open && !ga_r_may_use_tracked && ga_r_is_live(ga_r_handle(vector))) {
+    ga_r_refuse_loss(NULL);
+  }
+  return ga_r_updated(vector);
+}
+
+ga_array *ga_r_updated(SEXP vector) {
   ga_handle *handle = ga_r_handle(vector);
   ga_r_check_live(vector);
   const uint64_t hash = handle->trust == GA_UNWRITTEN ? handle->mirror_hash : hash_mirror(handle);
@@ -178,13 +198,20 @@ ga_array *ga_r_current(SEXP vector) {
 }
 
 SEXP ga_r_download(SEXP vector, ga_reading why) {
+  if (ga_r_is_live(ga_r_handle(vector))) {
+    ga_r_refuse_loss(why.name);
+  }
+  return ga_r_elements(vector, why);
+}
+
+SEXP ga_r_elements(SEXP vector, ga_reading why) {
   ga_handle *handle = ga_r_handle(vector);
   ga_r_check_live(vector);
   if (!handle->array.version) {
     return Rf_duplicate(R_altrep_data2(vector));
   }
   ga_r_read_options();
-  ga_array *array = ga_r_current(vector);
+  ga_array *array = ga_r_updated(vector);
   SEXP values = PROTECT(Rf_allocVector(ga_r_type(array->dtype), array->length));
   ga_r_check(ga_read(array, why, host_view(handle, ga_r_data(values))));
   UNPROTECT(1);

@@ -40,6 +40,14 @@ static SEXP quoted(SEXP x) {
   return TYPEOF(x) == LANGSXP || TYPEOF(x) == SYMSXP ? Rf_lang2(R_QuoteSymbol, x) : x;
 }
 
+SEXP ga_r_name_of(ga_r_function function) {
+  return function_names[function];
+}
+
+SEXP ga_r_evaluate(SEXP call) {
+  return Rf_eval(call, package);
+}
+
 SEXP ga_r_call(ga_r_function function, SEXP first, SEXP second) {
   SEXP call = PROTECT(Rf_lang1(function_names[function]));
   if (first) {

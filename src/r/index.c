@@ -2,6 +2,7 @@
 #include "ops/index.h"
 #include "cpu/tiny.h"
 #include "r/names.h"
+#include "r/tape.h"
 
 // An empty subscript, as in x[, 1], arrives as the empty environment.
 #define WHOLE_AXIS R_EmptyEnv
@@ -170,9 +171,7 @@ static SEXP extract(ga_indexing *request, ga_purpose purpose, bool drop) {
   return result;
 }
 
-// The offset of the element that they select, or -1 unless each subscript is one plain whole number
-// inside its axis.
-static int64_t single_offset(SEXP x, SEXP subscripts) {
+int64_t ga_r_single_offset(SEXP x, SEXP subscripts) {
   const ga_shape shape = ga_r_shape(x);
   const int count = LENGTH(subscripts);
   int64_t offset = 0;
@@ -222,7 +221,7 @@ SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   const bool needs_names = !Rf_asLogical(names_handled) && has_names(x);
   x = PROTECT(ga_r_input(x, "x"));
   const bool drops = ga_r_flag(drop, "drop");
-  const int64_t offset = drops && !needs_names ? single_offset(x, subscripts) : -1;
+  const int64_t offset = drops && !needs_names ? ga_r_single_offset(x, subscripts) : -1;
   if (offset >= 0) {
     SEXP element = ga_r_finish(PROTECT(extract_single(x, subscripts, offset)), 0);
     UNPROTECT(1);
@@ -242,13 +241,16 @@ SEXP ga_call_extract(SEXP x, SEXP subscripts, SEXP drop, SEXP names_handled) {
   return result;
 }
 
-// x[[...]] as a plain value. NULL unless `single_offset()` finds it.
+// x[[...]] as a plain value, unless `x` is tracked. NULL unless `ga_r_single_offset()` finds it.
 SEXP ga_call_element(SEXP x, SEXP subscripts) {
-  const int64_t offset = single_offset(x, subscripts);
+  const int64_t offset = ga_r_single_offset(x, subscripts);
   if (offset < 0) {
     return R_NilValue;
   }
   SEXP blank = PROTECT(extract_single(x, subscripts, offset));
+  if (ga_r_slot(x) != 0) {
+    return ga_r_finish(blank, 0);
+  }
   SEXP element = ga_r_download(PROTECT(ga_r_vector(blank)), (ga_reading){"[[", "read", GA_READS});
   UNPROTECT(2);
   return element;

@@ -185,7 +185,12 @@ static SEXP as_step(SEXP x, SEXP like) {
   ga_recipe recipe = {
       .kind = GA_INPUT, .length = XLENGTH(x), .operand_count = 1, .operands = {ga_r_operand(x)}};
   note_bound(&recipe);
-  return make_step(&recipe, &x, like);
+  SEXP step = make_step(&recipe, &x, like);
+  SEXP vector = ga_r_resident(x);
+  if (vector) {
+    ga_r_handle(step)->tracking = ga_r_handle(vector)->tracking;
+  }
+  return step;
 }
 
 // The same elements with no attributes, as those of a loop's rounds or not.

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "ops/matmul.h"
-#include "r/glue.h"
+#include "r/tape.h"
 
 // An operand as the product sees it: `outer` rows of A or columns of B, by the depth.
 typedef struct {
@@ -80,6 +80,9 @@ static void check_output(SEXP out, const ga_array *array, const ga_multiplying *
 
 static SEXP multiply_into(SEXP out, ga_multiplying *request) {
   SEXP vector = ga_r_target(out, "out");
+  if (ga_r_is_live(ga_r_handle(vector))) {
+    ga_r_refuse_loss(NULL);
+  }
   ga_array *array = ga_r_current(vector);
   check_output(out, array, request);
   request->into = true;

@@ -1,9 +1,15 @@
 // R values as operands.
+#include <string.h>
+
 #include "r/glue.h"
 
 // R never collects a symbol.
 const char *ga_r_lasting_text(SEXP x) {
   return CHAR(PRINTNAME(Rf_install(CHAR(STRING_ELT(x, 0)))));
+}
+
+bool ga_r_is_text(SEXP x, const char *text) {
+  return TYPEOF(x) == STRSXP && XLENGTH(x) == 1 && strcmp(CHAR(STRING_ELT(x, 0)), text) == 0;
 }
 
 bool ga_r_is_numbers(SEXP x) {
@@ -48,7 +54,9 @@ ga_operand ga_r_any_operand(SEXP x) {
   SEXP vector = ga_r_resident(x);
   if (vector) {
     ga_operand operand = ga_array_operand(ga_r_current(vector));
-    operand.from_scalars = ga_r_handle(vector)->marks.is_weak;
+    const ga_handle *handle = ga_r_handle(vector);
+    operand.from_scalars =
+        handle->marks.is_weak || (handle->tracking.is_plain && operand.length == 1);
     return operand;
   }
   if (x == R_NilValue) {

@@ -161,6 +161,60 @@ GA_FUNCTION(lgamma, f64, lgamma)
 GA_FUNCTION(digamma, f64, ga_digamma)
 GA_FUNCTION(trigamma, f64, ga_trigamma)
 
+// The sum of (x + k)^-s over k from 0, for a positive x, by Euler and Maclaurin's formula.
+GA_RULE double ga_hurwitz_zeta(double s, double x) {
+  const double terms[] = {1.0 / 12,         -1.0 / 720,     1.0 / 30240,
+                          -1.0 / 1209600,   1.0 / 47900160, -691.0 / 1307674368000,
+                          1.0 / 74724249600};
+  double sum = 0;
+  for (int k = 0; k < GA_SERIES_START; k++) {
+    sum += pow(x + k, -s);
+  }
+  x += GA_SERIES_START;
+  double series = x / (s - 1) + 0.5;
+  double factor = s / x;
+  for (int k = 0; k < 7; k++) {
+    series += terms[k] * factor;
+    factor *= (s + 2 * k + 1) * (s + 2 * k + 2) / (x * x);
+  }
+  return sum + series * pow(x, -s);
+}
+
+// The n-th derivative of digamma, for a small whole n from 1. Gradients need it.
+GA_RULE double ga_polygamma_f64(double x, double n) {
+  const double sign = fmod(n, 2) == 0 ? -1 : 1;
+  const double s = n + 1;
+  if (!(x < GA_INFINITY)) {
+    return x > 0 ? 0 : x;
+  }
+  if (x > 0) {
+    return sign * tgamma(s) * ga_hurwitz_zeta(s, x);
+  }
+  const double part = x - floor(x);
+  const double below = ga_hurwitz_zeta(s, 1 - part) - ga_hurwitz_zeta(s, 1 - x);
+  return tgamma(s) * (sign * ga_hurwitz_zeta(s, part) + below);
+}
+
+GA_RULE double ga_digamma_series(double inverse) {
+  const double z = inverse * inverse;
+  const double tail = 1.0 / 240 - z * (1.0 / 132 - z * (691.0 / 32760 - z / 12));
+  return z * (1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * tail)));
+}
+
+// digamma(x + rise) - digamma(x), for a positive x and a rise from 0. It keeps its digits where x
+// is large, and has no branches.
+GA_RULE double ga_digamma_rise_f64(double x, double rise) {
+  double sum = 0;
+  GA_UNROLL
+  for (int k = 0; k < 10; k++) {
+    sum += 1 / ((x + k) * (x + rise + k));
+  }
+  const double low = 1 / (x + 10);
+  const double high = 1 / (x + rise + 10);
+  const double series = ga_digamma_series(low) - ga_digamma_series(high);
+  return rise * (sum + low * high / 2) + ga_log1p(rise * low) + series;
+}
+
 // ---- Decimal rounding ----
 
 #define GA_MAX_DECIMAL_EXPONENT 308

@@ -20,6 +20,11 @@ GA_FLOAT_OPERATOR(multiply, f32, (a * b))
 GA_FLOAT_OPERATOR(divide, f64, a / b)
 GA_FLOAT_OPERATOR(divide, f32, a / b)
 
+// The chain rule's product. Zero beats Inf and NaN, so that a branch that is not taken adds
+// nothing.
+GA_FLOAT_OPERATOR(carry, f64, ((a == 0) | (b == 0)) ? 0 : a *b)
+GA_FLOAT_OPERATOR(carry, f32, ((a == 0) | (b == 0)) ? 0 : a *b)
+
 GA_RULE double ga_negate_f64(double x) {
   return -x;
 }
