@@ -76,7 +76,10 @@ stretched <- function(x, size, step) {
   if (length(x) == size) {
     return(x)
   }
-  if (!is.object(x) && all(step$light)) rep_len(x, size) else recycled_to(on_device(x, step), "gradient", size)
+  if (!is.object(x) && all(step$light)) {
+    return(rep_len(x, size))
+  }
+  recycled_to(on_device(x, step), "gradient", size)
 }
 
 #' @param g A gradient.
@@ -140,7 +143,8 @@ broadcast_along <- function(x, from, to, step) {
 #' @noRd
 summed_along <- function(part, from, to, step) {
   if (length(part) == 1L || all(from == 1) || all(from == to)) {
-    return(if (length(part) == 1L) part * prod(to / from) else folded(part, prod(to), prod(from), step))
+    is_one <- length(part) == 1L
+    return(if (is_one) part * prod(to / from) else folded(part, prod(to), prod(from), step))
   }
   flat(gpu_sum(with_extents(on_device(part, step), to, step), base::which(from != to)))
 }

@@ -78,7 +78,9 @@ families <- list(
 
 # These take the step's mode as `logs`: the logarithm, or for a Bessel function the scaled form.
 special_slopes <- list(
-  beta = expression(-digamma_rise(x, y) * (if (logs) 1 else v), -digamma_rise(y, x) * (if (logs) 1 else v)),
+  beta = expression(
+    -digamma_rise(x, y) * (if (logs) 1 else v), -digamma_rise(y, x) * (if (logs) 1 else v)
+  ),
   choose = expression((digamma(x + 1) - digamma(x - round(y) + 1)) * (if (logs) 1 else v), 0),
   besselI = expression(
     besselI(x, y + 1, logs) + carry(y, v / x) - logs * v,
@@ -200,7 +202,10 @@ tail_slope <- function(family, i, op, lower, logs) {
         distribution_at(named("p"), replace(numbers, i, list(shape)), lower, TRUE)
       }
       slope <- slope_by_differences(log_tail, numbers[[i]], pmin(numbers[[i]], sqrt(numbers[[i]])))
-      return(if (is_quantile) -slope / rate(if (logs) given else log(given)) else if (logs) slope else carry(v, slope))
+      if (is_quantile) {
+        return(-slope / rate(if (logs) given else log(given)))
+      }
+      return(if (logs) slope else carry(v, slope))
     }
     if (!is_quantile) {
       return(carry(rate(if (logs) v), eval(shift)))

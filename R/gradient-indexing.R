@@ -23,7 +23,8 @@ is_distinct <- function(subscript, extent) {
   }
   places <- if (is.integer(subscript)) subscript else trunc(subscript)
   max(places) <= extent &&
-    (!is.unsorted(places, strictly = TRUE) || (length(places) <= most_light && !anyDuplicated(places)))
+    (!is.unsorted(places, strictly = TRUE) ||
+      (length(places) <= most_light && !anyDuplicated(places)))
 }
 
 #' @param subscripts List.
@@ -52,8 +53,8 @@ patch_at <- function(subscripts, values) {
 #' @inheritParams are_distinct
 #' @noRd
 is_plain_vector_work <- function(x, subscripts, step) {
-  step$light[1L] && !is.object(x) && length(subscripts) == 1L && !is.environment(subscripts[[1L]]) &&
-    !is.object(subscripts[[1L]])
+  step$light[1L] && !is.object(x) && length(subscripts) == 1L &&
+    !is.environment(subscripts[[1L]]) && !is.object(subscripts[[1L]])
 }
 
 #' @inheritParams is_plain_vector_work
@@ -61,7 +62,8 @@ is_plain_vector_work <- function(x, subscripts, step) {
 #' @noRd
 as_indexed <- function(x, subscripts, step) {
   x <- on_device(stretched(x, step$sizes[1L], step), step)
-  if (length(subscripts) == 1L && is.null(dim(subscripts[[1L]]))) x else reshaped(x, dim = step$dims[[1L]])
+  is_flat <- length(subscripts) == 1L && is.null(dim(subscripts[[1L]]))
+  if (is_flat) x else reshaped(x, dim = step$dims[[1L]])
 }
 
 #' @param total `NULL`, or the gradient by the step's first operand so far.
@@ -165,7 +167,8 @@ back_bind <- function(g, step, wanted) {
   starts <- cumsum(heights) - heights
   height <- sum(heights)
   # One download serves any number of small parts.
-  if (is.object(g) && all(step$light[seq_along(wanted)][wanted]) && length(g) <= most_light * sum(wanted)) {
+  if (is.object(g) && all(step$light[seq_along(wanted)][wanted]) &&
+    length(g) <= most_light * sum(wanted)) {
     g <- .Call(C_bare, g, TRUE)
   }
   lapply(seq_along(wanted), function(i) {

@@ -9,7 +9,10 @@ product_of <- function(x, y, turns_x = FALSE, turns_y = FALSE) {
   if (is.object(x) || is.object(y)) {
     return(.Call(C_product, x, y, turns_x, turns_y, "matmul"))
   }
-  if (turns_x) base::crossprod(x, if (turns_y) t(y) else y) else if (turns_y) base::tcrossprod(x, y) else base::`%*%`(x, y)
+  if (turns_x) {
+    return(base::crossprod(x, if (turns_y) t(y) else y))
+  }
+  if (turns_y) base::tcrossprod(x, y) else base::`%*%`(x, y)
 }
 
 #' A product in which zero beats Inf and NaN, so that a row of missing data can be left out
@@ -44,11 +47,19 @@ back_product <- function(g, step, wanted) {
   parts <- list(NULL, NULL)
   if (wanted[1L]) {
     y <- operand(2L, if (turns_y) c(extents[2L], depth) else c(depth, extents[2L]))
-    parts[[1L]] <- if (turns_x) carried_product(y, g, turns_y, TRUE) else carried_product(g, y, FALSE, !turns_y)
+    parts[[1L]] <- if (turns_x) {
+      carried_product(y, g, turns_y, TRUE)
+    } else {
+      carried_product(g, y, FALSE, !turns_y)
+    }
   }
   if (wanted[2L]) {
     x <- operand(1L, if (turns_x) c(depth, extents[1L]) else c(extents[1L], depth))
-    parts[[2L]] <- if (turns_y) carried_product(g, x, TRUE, turns_x) else carried_product(x, g, !turns_x, FALSE)
+    parts[[2L]] <- if (turns_y) {
+      carried_product(g, x, TRUE, turns_x)
+    } else {
+      carried_product(x, g, !turns_x, FALSE)
+    }
   }
   parts
 }
@@ -124,7 +135,9 @@ back_determinant <- function(g, step, wanted) {
 
 back_factor <- function(g, step, wanted) {
   name <- step$arguments[[1L]]
-  rule <- switch(name, chol = cholesky_part, chol2inv = inverse_part, eigen = eigen_part, svd = svd_part)
+  rule <- switch(name,
+    chol = cholesky_part, chol2inv = inverse_part, eigen = eigen_part, svd = svd_part
+  )
   list(rule(g, step))
 }
 
@@ -176,8 +189,8 @@ inverse_gaps <- function(values, is_used, step) {
   is_tied <- abs(gaps) <= precision * max(abs(untracked(values)))
   if (any(gpu_sum(is_tied, 1L) > 1L & is_used)) {
     fail_gradient(
-      "gradient", "the vectors of `", step$arguments[[1L]], "` have no derivative where values are ",
-      "equal, as they are here; chol(), solve() and determinant() have one there"
+      "gradient", "the vectors of `", step$arguments[[1L]], "` have no derivative where ",
+      "values are equal, as they are here; chol(), solve() and determinant() have one there"
     )
   }
   carry(!is_tied, 1 / gaps)
@@ -212,8 +225,8 @@ svd_part <- function(g, step) {
   count <- min(extents)
   if (step$arguments[[2L]] == "A") {
     fail_gradient(
-      "gradient", "singular vectors past the number of values could be any that complete the rest, ",
-      "and have no derivative; give svd() an `nu` and an `nv` of at most ", count
+      "gradient", "singular vectors past the number of values could be any that complete the ",
+      "rest, and have no derivative; give svd() an `nu` and an `nv` of at most ", count
     )
   }
   g <- whole_gradient(g, step)

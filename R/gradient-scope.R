@@ -1,12 +1,12 @@
 # What changes in a function whose gradient is taken, beyond what gpu_function() changes. Base R
-# looks for a method only in the first argument of `[<-`, and its C code reads what a callback gives.
+# looks for a method only in the first argument of `[<-`, and its C code reads a callback's result.
 
 made_tracking_versions <- new.env(parent = emptyenv())
 
 # R's own functions that only pass numbers on, and so need nothing but to be lent.
 passing_functions <- c(
-  ".kronecker", "Map", "Reduce", "append", "ave", "diag<-", "embed", "kronecker", "lapply", "mapply",
-  "replace", "sapply", "tapply", "toeplitz"
+  ".kronecker", "Map", "Reduce", "append", "ave", "diag<-", "embed", "kronecker", "lapply",
+  "mapply", "replace", "sapply", "tapply", "toeplitz"
 )
 
 #' @return An environment of functions, by name.
@@ -15,7 +15,8 @@ tracking_versions <- function() {
   versions <- made_tracking_versions
   if (length(versions) == 0L) {
     list2env(as.list(scope_versions(), all.names = TRUE), versions)
-    list2env(base::c(tracking_assignments, tracking_loops(), tracking_readers(), tracking_shapes), versions)
+    list2env(base::c(tracking_assignments, tracking_loops()), versions)
+    list2env(base::c(tracking_readers(), tracking_shapes), versions)
     lapply(passing_functions, function(name) {
       delayedAssign(name, lent(original_of(name), tracking_loans), assign.env = versions)
     })
@@ -59,7 +60,8 @@ logit_in_r <- list(
 family_function <- function(fn) {
   code <- body(fn)
   is_native <- called_name(code) == ".Call" && is.name(code[[2L]])
-  version <- if (is_native && is_r_itself(topenv(environment(fn)))) logit_in_r[[as.character(code[[2L]])]]
+  is_r_native <- is_native && is_r_itself(topenv(environment(fn)))
+  version <- if (is_r_native) logit_in_r[[as.character(code[[2L]])]]
   if (!is.null(version)) function(...) if (is_tracked(list(...))) version(...) else fn(...)
 }
 
@@ -119,8 +121,10 @@ tracking_assignments <- list(
 tracking_shapes <- list(
   unclass = function(x) if (is.GPUArray(x) && is_tracked(x)) x else unclass(x),
   "attributes<-" = function(x, value) {
-    if (is.GPUArray(x) && is_tracked(x) && all(setdiff(value$class, class(x)) %in% implicit_classes)) {
-      return(change_attributes(x, function(plain) `attributes<-`(plain, value[names(value) != "class"])))
+    if (is.GPUArray(x) && is_tracked(x) &&
+      all(setdiff(value$class, class(x)) %in% implicit_classes)) {
+      value <- value[names(value) != "class"]
+      return(change_attributes(x, function(plain) `attributes<-`(plain, value)))
     }
     `attributes<-`(x, value)
   },
@@ -143,8 +147,11 @@ tracked_sequence <- function(from = NULL, to = NULL, by = NULL, ...) {
     return(values)
   }
   is_divided <- is.null(by) && !is.null(from) && !is.null(to) && ...length() > 0L
-  by <- by %||% if (is_divided) (to - from) / max(count - 1, 1) else sign(values[count] - values[1L])
-  if (is.null(from) && !is.null(to) && ...length() > 0L) to - rev(steps) * by else (from %||% 1) + steps * by
+  if (is.null(by)) {
+    by <- if (is_divided) (to - from) / max(count - 1, 1) else sign(values[count] - values[1L])
+  }
+  counts_back <- is.null(from) && !is.null(to) && ...length() > 0L
+  if (counts_back) to - rev(steps) * by else (from %||% 1) + steps * by
 }
 
 # ---- Functions of functions ----

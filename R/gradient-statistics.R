@@ -171,7 +171,9 @@ back_distances <- function(g, step, wanted) {
   }
   g <- square(g)
   v <- square(v)
-  each_column <- function(fn) lapply(seq_len(ncol(x)), function(k) fn(x[, k], outer(x[, k], x[, k], "-")))
+  each_column <- function(fn) {
+    lapply(seq_len(ncol(x)), function(k) fn(x[, k], outer(x[, k], x[, k], "-")))
+  }
   # R leaves out a term of Canberra's that is 0 / 0, and scales the rest. Equal maxima share.
   counts <- Reduce(`+`, switch(metric,
     maximum = each_column(function(column, gaps) abs(gaps) == v),

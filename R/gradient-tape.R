@@ -101,7 +101,8 @@ recorded <- function(task, parameter, run) {
     recording$failure <- NULL
     recording$made_text <- FALSE
   }
-  tape <- if (depth > 0L) outer_tape else .Call(C_new_tape, recording$most_steps, min(most_light, small_arrays$most))
+  light <- min(most_light, small_arrays$most)
+  tape <- if (depth > 0L) outer_tape else .Call(C_new_tape, recording$most_steps, light)
   on.exit(use_tape(outer_tape, depth, outer_task))
   first <- use_tape(tape, depth + 1L, task) + 1L
   tracked <- if (is.list(parameter)) map_leaves(parameter, new_leaf) else new_leaf(parameter)

@@ -158,7 +158,8 @@ differentiated <- function(task, answer) {
   parts <- lapply(names(arguments), function(name) {
     symbol <- as.name(name)
     given <- as.call(stats::setNames(list(quote(.list), symbol), c("", if (name != "...") name)))
-    if (name %in% c("...", task$wrt)) given else call("if", call("!", call("missing", symbol)), given)
+    is_always_given <- name %in% c("...", task$wrt)
+    if (is_always_given) given else call("if", call("!", call("missing", symbol)), given)
   })
   # An argument of the user's may have any ordinary name, such as `c` or `list`.
   hidden <- list(.answer = answer, .task = task, .list = list, .c = base::c)
@@ -278,10 +279,16 @@ hessian_at <- function(task, arguments) {
   finish <- function(x) if (outer$is_inner) x else gpu_constant(x)
   hessian <- finish((hessian + t(hessian)) / 2)
   structure(
-    if (is.null(array)) plain_unless_tracked(hessian) else gpu_array(hessian, device = gpu_device(array)),
+    if (is.null(array)) {
+      plain_unless_tracked(hessian)
+    } else {
+      gpu_array(hessian, device = gpu_device(array))
+    },
     dimnames = matrix_names(names, names),
     value = as.double(finish(attr(gradient, "value"))),
-    gradient = reshaped_gradient(parameter, lapply(leaves_of(gradient), function(x) flat(finish(x))))
+    gradient = reshaped_gradient(
+      parameter, lapply(leaves_of(gradient), function(x) flat(finish(x)))
+    )
   )
 }
 

@@ -206,7 +206,8 @@ run_one_by_one <- function(loop, range, step, lags, frame) {
     eval(loop$body, frame)
     for (name in loop$written) {
       value <- frame[[element_name(name)]]
-      frame[[name]] <- `[<-.GPUArray`(frame[[name]], index + loop$shifts[[name]], value = settle(value))
+      place <- index + loop$shifts[[name]]
+      frame[[name]] <- `[<-.GPUArray`(frame[[name]], place, value = settle(value))
     }
     list2env(lapply(snapshot(c(names(loop$totals), loop$carried), frame), settle), frame)
   }

@@ -50,7 +50,8 @@ wants_loan <- function(fn, loans) {
     return(!is_r_itself(topenv(env)))
   }
   names <- all.names(body(fn))
-  (tracks(loans) && "relist" %in% names) || reaches_device(names, env, if (is_r_itself(env)) 0L else 3L)
+  (tracks(loans) && "relist" %in% names) ||
+    reaches_device(names, env, if (is_r_itself(env)) 0L else 3L)
 }
 
 #' @param env An environment.

@@ -39,7 +39,11 @@ scope_summary <- function(name, original) {
 # What it does with plain values, an array, another class's object first, and an empty argument.
 summary_calls <- alist(
   original(..., na.rm = na.rm),
-  if (inherits(..1, "GPUArray")) original(..., na.rm = na.rm) else summarise_several(name, list(...), na.rm),
+  if (inherits(..1, "GPUArray")) {
+    original(..., na.rm = na.rm)
+  } else {
+    summarise_several(name, list(...), na.rm)
+  },
   dispatch_from(original, parent.frame(), ..., na.rm = na.rm),
   on_host(name, original, ..., na.rm = na.rm)
 )

@@ -77,7 +77,10 @@ leading_square <- function(x, size) {
 #' @return Numeric vector.
 #' @noRd
 read_diagonal <- function(x) {
-  if (is_resident(x)) gpu_read(diagonal_of(untracked(x))) else base::diag(gpu_read(x), names = FALSE)
+  if (is_resident(x)) {
+    return(gpu_read(diagonal_of(untracked(x))))
+  }
+  base::diag(gpu_read(x), names = FALSE)
 }
 
 # nolint start: object_name_linter. Base R names `upper.tri`.
@@ -118,7 +121,8 @@ device_qr_solve <- function(a, b = identity_like(a, nrow(a)),
   }
   if (is_tracked(list(a, b))) {
     solution <- device_qr_solve(untracked(a), untracked(b), tol)
-    return(record_step(solution, if (nrow(a) == ncol(a)) "back_solve" else "back_least_squares", list(a, b)))
+    rule <- if (nrow(a) == ncol(a)) "back_solve" else "back_least_squares"
+    return(record_step(solution, rule, list(a, b)))
   }
   size <- ncol(a)
   extents <- c(nrow(a), size + NCOL(b))

@@ -127,7 +127,8 @@ device_scale <- function(x, center, scale) {
   }
   reshaped(x,
     dim = dim(x), dimnames = dimnames(x),
-    "scaled:center" = if (!isFALSE(center)) plain_unless_tracked(center) else attr(x, "scaled:center"),
+    "scaled:center" =
+      if (!isFALSE(center)) plain_unless_tracked(center) else attr(x, "scaled:center"),
     "scaled:scale" = if (!isFALSE(scale)) plain_unless_tracked(scale) else attr(x, "scaled:scale")
   )
 }

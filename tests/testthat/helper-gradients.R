@@ -27,7 +27,7 @@ gradient_ways <- list(
 )
 
 # `fn` gives any number of numbers. Their plain sum sends one gradient to all, and a weighted sum of
-# squares another to each. The simulator takes time to compile each form, so it gets only the second.
+# squares another to each. The simulator takes time to compile each form, so it gets the second.
 expect_gradient <- function(fn, at, tolerance = 1e-7, hessian = !on_gpu(), label = NULL) {
   label <- label %||% deparse1(body(fn))
   weighted <- function(x) {

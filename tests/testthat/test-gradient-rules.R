@@ -17,7 +17,8 @@ test_that("recycling and broadcasting add up", {
   expect_gradients(
     m,
     x - gpu_mean(x, 1, keepdims = TRUE), gpu_broadcast(x[1, ], c(2, 3)), gpu_array(x) * 2,
-    gpu_sum(x, 2, keepdims = TRUE) * gpu_max(x, 1, keepdims = TRUE), scale(x), gpu_slice(x, c(4, 1), c(1, 3), c(-2, 2))
+    gpu_sum(x, 2, keepdims = TRUE) * gpu_max(x, 1, keepdims = TRUE), scale(x),
+    gpu_slice(x, c(4, 1), c(1, 3), c(-2, 2))
   )
 })
 
@@ -27,7 +28,8 @@ test_that("reductions have gradients, whole and along margins, and past missing 
     v,
     sum(x), mean(x), prod(x), max(x), min(x), range(x), sum(1, x, x[2]), max(0, x[1]), min(5, x),
     prod(2, x), sum(x * gaps, na.rm = TRUE), mean(x * gaps, na.rm = TRUE), var(x), sd(x),
-    max(x * gaps, na.rm = TRUE), prod(x * gaps, na.rm = TRUE), pmax(x * gaps, x[1] / 2, na.rm = TRUE),
+    max(x * gaps, na.rm = TRUE), prod(x * gaps, na.rm = TRUE),
+    pmax(x * gaps, x[1] / 2, na.rm = TRUE),
     cov(x, v^2), cor(x, x^2), sd(x * gaps, na.rm = TRUE), weighted.mean(x, abs(x)),
     weighted.mean(v, x^2), median(x), quantile(x, c(0.1, 0.5)), mad(x), IQR(x), mean(x, trim = 0.2)
   )
@@ -81,7 +83,8 @@ test_that("assignment has gradients, and what is written over has none", {
     v,
     assigned(x, 2, value = 0), assigned(x, 2:3, value = x[1]^2), assigned(v, -1, value = x[2:6]),
     assigned(x, c(1, 2, 1), value = x[4:6]^2), assigned(x, 7:8, value = x[1:2]),
-    assigned(x, x < 0, value = 1), assigned(m, , 2, value = x[1:2]), assigned(NULL, 1, value = x[2]),
+    assigned(x, x < 0, value = 1), assigned(m, , 2, value = x[1:2]),
+    assigned(NULL, 1, value = x[2]),
     assigned(m, cbind(1:2, 2:3), value = x[1:2]), assigned(m, upper.tri(m), value = x[1:3]),
     assigned(1:6, c(TRUE, NA), value = x[1]), assigned(m, value = x), replace(v, 2, x[1]),
     assigned(c(a = 1), "b", value = x[1]), `diag<-`(square, x[1:3]), `[[<-`(v, 2, value = x[1])
@@ -93,7 +96,8 @@ test_that("binding and reshaping have gradients", {
     v,
     c(1, x, x[2]), cbind(1, x, x[1:2]), rbind(x[1:3], m, x[4]), cbind(m, x[1:4]), matrix(x, 2),
     matrix(x, 2, byrow = TRUE), matrix(x[1:2], 2, 3), array(x, c(2, 3, 2)), rep(x, 2), t(x),
-    rep(x, each = 2), rep(x, 6:1), rep_len(x, 4), rep(x[1], 3), rep(x[1:2], each = 2, length.out = 7),
+    rep(x, each = 2), rep(x, 6:1), rep_len(x, 4), rep(x[1], 3),
+    rep(x[1:2], each = 2, length.out = 7),
     diag(x[1:3]), diag(x[1], 2), as.vector(t(matrix(x, 2))), as.matrix(x), drop(t(x)),
     append(v, x[1], 2), kronecker(matrix(x, 2), diag(2)), toeplitz(x[1:3]), embed(x, 2)
   )
@@ -103,7 +107,8 @@ test_that("products of matrices and vectors have gradients", {
   expect_gradients(
     m,
     x %*% square, t(x) %*% x, x %*% v[1:3], v[1:4] %*% x, x[, 1] %*% x[, 2], x[, 1] %*% t(x[1, ]),
-    crossprod(x), tcrossprod(x), crossprod(x, v[1:4]), tcrossprod(x[, 1], x[1, ]), crossprod(x[, 1]),
+    crossprod(x), tcrossprod(x), crossprod(x, v[1:4]), tcrossprod(x[, 1], x[1, ]),
+    crossprod(x[, 1]),
     tcrossprod(square, x), gpu_matmul(x, t(x), TRUE, TRUE), matrix(1:8, 2) %*% x
   )
   holes <- replace(m, 2, NA)
@@ -137,13 +142,15 @@ test_that("distances have gradients", {
 test_that("a kernel has the gradient of its function", {
   expect_kernel_gradient <- function(fn, plain = fn) {
     kernel <- gpu_kernel(fn)
-    expect_gradient(function(x) (if (is.GPUArray(x)) kernel else plain)(x, x[2]), v, label = deparse1(fn))
+    either <- function(x) (if (is.GPUArray(x)) kernel else plain)(x, x[2])
+    expect_gradient(either, v, label = deparse1(fn))
   }
   expect_kernel_gradient(function(x, a) exp(-x * x / 2) * a + 1)
   expect_kernel_gradient(function(x, a) x)
   expect_kernel_gradient(function(x, a) max(0, sum(dnorm(x, a, log = TRUE)) + 99) + mean(x[2:3]))
   expect_kernel_gradient(
-    function(x, a) if (x > 0) sqrt(x) * a else x^2, function(x, a) ifelse(x > 0, sqrt(abs(x)) * a, x^2)
+    function(x, a) if (x > 0) sqrt(x) * a else x^2,
+    function(x, a) ifelse(x > 0, sqrt(abs(x)) * a, x^2)
   )
   expect_kernel_gradient(function(x, a) {
     total <- 0

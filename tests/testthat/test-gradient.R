@@ -32,7 +32,9 @@ test_that("a gradient has its parameter's shape, names and kind, and the functio
 })
 
 test_that("the function keeps its arguments, and `wrt` chooses among them", {
-  f <- function(c, list = 2, ..., power) if (missing(power)) c * list * sum(...) else (c * list)^power
+  f <- function(c, list = 2, ..., power) {
+    if (missing(power)) c * list * sum(...) else (c * list)^power
+  }
   expect_identical(formals(gpu_gradient(f)), formals(f))
   expect_equal(as.vector(gpu_gradient(f)(3, 5, 1, 1)), 10)
   expect_equal(as.vector(gpu_gradient(f, "list")(3, power = 2)), 36)
@@ -73,7 +75,8 @@ test_that("control flow, helpers and R's loops over lists need no rewriting", {
     vapply(1:2, function(i) c(x[i], 1), numeric(2)), mapply(function(a, b) a * b, x, 3:1),
     unlist(Map(`*`, x, x)), Reduce(`*`, x, accumulate = TRUE), unlist(list(1, list(x, x^2))),
     with(as.list(x), a * exp(b * c)), do.call(rbind, lapply(x, function(b) b * 1:2)),
-    tapply(x, c(1, 2, 1), prod), ave(x, c(1, 2, 1)), apply(diag(3), 1, function(row) sum(row * x)^2),
+    tapply(x, c(1, 2, 1), prod), ave(x, c(1, 2, 1)),
+    apply(diag(3), 1, function(row) sum(row * x)^2),
     do.call(function(a, b, c, d) a * d, c(x, list(d = 2))), data.frame(u = x^2)$u,
     relist(x, list(u = 0, w = matrix(0, 1, 2)))$w^2, stats::dnorm(x), base::max(0, x),
     sapply(1:2, function(i) if (i == 1) 1 else x[i]), split(x, c(1, 2, 1))[[1]], factorial(x)
@@ -81,7 +84,8 @@ test_that("control flow, helpers and R's loops over lists need no rewriting", {
   logit <- binomial()
   expect_gradients(
     c(0.7, 1.3),
-    seq(x[1], x[2], length.out = 4), seq(x[1], 4.5, x[2]), seq(x[1], 3), seq(to = x[2], by = x[1], length.out = 3),
+    seq(x[1], x[2], length.out = 4), seq(x[1], 4.5, x[2]), seq(x[1], 3),
+    seq(to = x[2], by = x[1], length.out = 3),
     seq(4, x[1]), seq(x[1], length.out = 2), unclass(x), `attributes<-`(x, list(dim = 1:2)),
     logit$dev.resids(c(0, 0.4), logit$linkinv(x), 2), logit$mu.eta(x), logit$linkfun(x / 2),
     logit$linkinv(x * 40)
@@ -124,7 +128,8 @@ test_that("a tracked number that leaves our sight is an error, even if that is c
   leaks <- expression(
     gpu_read(x), besselJ(x, 0), integrate(function(t) t * x, 0, 1)$value, Re(fft(c(x, x))),
     uniroot(function(t) t - x, c(-9, 9))$root, rnorm(1, x), unserialize(serialize(x, NULL)),
-    as.numeric(as.character(x)), as.numeric(sprintf("%a", x)), as.numeric(format(x)), base::`class<-`(x, NULL) + 1,
+    as.numeric(as.character(x)), as.numeric(sprintf("%a", x)), as.numeric(format(x)),
+    base::`class<-`(x, NULL) + 1,
     eval(parse(text = paste(x))), approx(0:1, c(x, 1), 0.5)$y, pt(x, 3, ncp = 1), x * 1i,
     gpu_rgamma(1, x), gpu_convolve(c(x, 1), 1:2), gpu_write(x, 1), summary(x)[[1]],
     gpu_matmul_into(gpu_zeros(c(1, 1)), x, x), gpu_matmul_into(x, 1, 1), rle(x)$values,
@@ -134,7 +139,9 @@ test_that("a tracked number that leaves our sight is an error, even if that is c
   for (code in leaks) {
     for (handled in list(code, bquote(tryCatch(.(code), error = function(error) 0)))) {
       f <- as.function(c(formals(function(x) NULL), bquote(sum(x, Re(.(handled))))))
-      expect_error(gpu_gradient(f)(0.5), "gpu_constant", class = "gpuarray_gradient", label = deparse1(code))
+      expect_error(
+        gpu_gradient(f)(0.5), "gpu_constant", class = "gpuarray_gradient", label = deparse1(code)
+      )
     }
   }
   expect_error(slopes_at(function(x) 1 + besselJ(2 * x, 0), 1), "`besselJ(2 * x, 0)`", fixed = TRUE)
@@ -197,7 +204,8 @@ test_that("data that is overwritten or freed afterwards does not change the grad
 test_that("a Hessian is symmetric and named, and gradients nest", {
   f <- function(p) p$a^2 * sum(p$b^3)
   got <- gpu_hessian(f)(list(a = 2, b = c(1, 2)))
-  want <- matrix(c(18, 12, 48, 12, 24, 0, 48, 0, 48), 3, dimnames = rep(list(c("a", "b1", "b2")), 2))
+  names <- c("a", "b1", "b2")
+  want <- matrix(c(18, 12, 48, 12, 24, 0, 48, 0, 48), 3, dimnames = list(names, names))
   expect_equal(got, structure(want, value = 36, gradient = list(a = 36, b = c(12, 48))))
   expect_equal(gpu_hessian(sum)(1:2), matrix(0, 2, 2), ignore_attr = TRUE)
   expect_s3_class(gpu_hessian(function(x) sum(x^3))(gpu_array(1:2)), "GPUArray")

@@ -12,7 +12,9 @@ primitive_function <- function(name) {
     signif = function(x, ...) get(name)(x, ...),
     carry = function(x, y) if (is.GPUArray(x)) carry(x, y) else x * y,
     polygamma = function(x, y) if (is.GPUArray(x)) polygamma(x, 2) else psigamma(x, 2),
-    digamma_rise = function(x, y) if (is.GPUArray(x)) digamma_rise(x, y) else digamma(x + y) - digamma(x),
+    digamma_rise = function(x, y) {
+      if (is.GPUArray(x)) digamma_rise(x, y) else digamma(x + y) - digamma(x)
+    },
     get(name)
   )
 }
@@ -69,7 +71,8 @@ expect_family_slopes <- function(name, kind, lower, logs) {
   fn <- function(x) {
     numbers <- as.list(replace(parameters, is.na(parameters), 9))
     numbers[is_free[-1]] <- as.list(x[-(1:2)])
-    distribution_at(paste0(kind, name), c(list(if (is_free[1]) x[1:2] else points), numbers), lower, logs)
+    arguments <- c(list(if (is_free[1]) x[1:2] else points), numbers)
+    distribution_at(paste0(kind, name), arguments, lower, logs)
   }
   label <- paste0(kind, name, if (!lower) " upper", if (logs) " log")
   expect_gradient(fn, c(points, parameters[!is.na(parameters)]), label = label)

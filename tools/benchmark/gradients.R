@@ -119,6 +119,7 @@ long_tapes <- function(runs, scale) {
     function() gradient(c(0.5, 0.1), z)
   })
   times <- alternating_medians(rivals, min(runs, 5), warm_up = 1)
-  cases <- paste("a loop of", format(steps, big.mark = ",", scientific = FALSE, trim = TRUE), "steps")
+  counts <- format(steps, big.mark = ",", scientific = FALSE, trim = TRUE)
+  cases <- paste("a loop of", counts, "steps")
   result_row(cases, times, NA, times / steps * 1e6, NA, "µs a step")
 }
