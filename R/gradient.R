@@ -206,7 +206,7 @@ gradient_of <- function(evaluation) {
 }
 
 #' @param parameter As given by the user.
-#' @param parts As for `joined()`.
+#' @param parts As for `end_to_end()`.
 #' @noRd
 reshaped_gradient <- function(parameter, parts) {
   # The usual case, where the cost of the rest would show.
@@ -268,12 +268,12 @@ hessian_at <- function(task, arguments) {
   outer <- recorded(task, parameter, function(tracked) {
     arguments[task$wrt] <- list(tracked)
     gradient <<- gradient_at(task, arguments)
-    joined(leaves_of(gradient), leaves)
+    end_to_end(leaves_of(gradient), leaves)
   })
   columns <- lapply(seq_len(order), function(i) {
-    joined(leaf_gradients(outer, replace(numeric(order), i, 1), releases = i == order), leaves)
+    end_to_end(leaf_gradients(outer, replace(numeric(order), i, 1), releases = i == order), leaves)
   })
-  hessian <- reshaped(joined(columns, columns), dim = c(order, order))
+  hessian <- reshaped(end_to_end(columns, columns), dim = c(order, order))
   names <- names(unlist(map_leaves(parameter, function(x) stats::setNames(seq_along(x), names(x)))))
   array <- Find(is_resident, gpu_constant(leaves))
   finish <- function(x) if (outer$is_inner) x else gpu_constant(x)
@@ -296,7 +296,7 @@ hessian_at <- function(task, arguments) {
 #' @param leaves List of vectors and arrays.
 #' @return One vector.
 #' @noRd
-joined <- function(parts, leaves) {
+end_to_end <- function(parts, leaves) {
   parts[lengths(parts) == 0L] <- list(0)
   if (.Call(C_holds_array, parts, 1L)) {
     return(.Call(C_bind, "gradient", parts, as.double(lengths(leaves)), 1))

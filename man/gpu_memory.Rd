@@ -17,7 +17,7 @@ has not yet collected), the bytes \code{cached}, the \code{peak} of \code{in_use
 }
 \description{
 Arrays come from a pool that keeps some freed blocks for reuse, and that runs R's collector when
-dead arrays may have piled up. There is no need to call \code{\link[=gc]{gc()}}. A CPU array of at most 512 bytes
+dead arrays may have piled up. There is no need to call \code{\link[=gc]{gc()}}. A CPU array of at most 1 kB
 lives in R's own heap, and is not counted here.
 }
 \examples{

@@ -24,7 +24,8 @@ machine offers.
 Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \code{gpuarray_type},
 \code{gpuarray_dtype}, \code{gpuarray_shape}, \code{gpuarray_subscript}, \code{gpuarray_freed}, \code{gpuarray_limit},
 \code{gpuarray_memory}, \code{gpuarray_device}, \code{gpuarray_format}, \code{gpuarray_singular}, \code{gpuarray_kernel},
-\code{gpuarray_unsupported}, \code{gpuarray_levels}, \code{gpuarray_cluster} and \code{gpuarray_fallback}.
+\code{gpuarray_gradient}, \code{gpuarray_unsupported}, \code{gpuarray_levels}, \code{gpuarray_cluster} and
+\code{gpuarray_fallback}.
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
 \code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels},
