@@ -1,5 +1,5 @@
-# Pending values and a kernel, with R's collector running at every allocation. Fails unless the
-# results are base R's.
+# Pending values, a kernel and a gradient, with R's collector running at every allocation. Fails
+# unless the results are base R's.
 
 library(gpuarray)
 
@@ -24,3 +24,12 @@ gctorture(TRUE)
 got <- lapply(work(gpu_array(m), kernel), gpu_read)
 gctorture(FALSE)
 stopifnot(all.equal(got, work(m, smooth), tolerance = 1e-13))
+
+slopes <- gpu_gradient(function(b, m) sum(exp(m %*% b)) + b[1] * b[2])
+b <- cos(1:20) / 10
+for (run in 1:3) slopes(b, gpu_array(m))
+gctorture(TRUE)
+got <- as.double(slopes(b, gpu_array(m)))
+gctorture(FALSE)
+want <- drop(crossprod(m, exp(m %*% b))) + c(b[2], b[1], numeric(18))
+stopifnot(all.equal(got, want, tolerance = 1e-13))
