@@ -112,18 +112,7 @@ summarise_several <- function(name, arguments, na.rm) {
   }
   finite <- name == "range" && isTRUE(arguments[["finite"]])
   arrays <- vapply(arguments, is.GPUArray, NA)
-  arguments[arrays] <- lapply(arguments[arrays], function(x) {
-    if (!holds_values(x) || (is.complex(x) && name != "sum")) {
-      return(host_value(x, name))
-    }
-    if (name != "range") {
-      return(.Call(C_summary, x, name, na.rm))
-    }
-    if (finite && is.double(x)) {
-      x <- x + 0 * x # an infinity becomes NaN
-    }
-    c(.Call(C_summary, x, "min", na.rm || finite), .Call(C_summary, x, "max", na.rm || finite))
-  })
+  arguments[arrays] <- lapply(arguments[arrays], summarise_one, name, na.rm, finite)
   # An array's NaN may be its answer, as for Inf - Inf, so only the others lose theirs.
   if (name %in% c("sum", "prod") && isTRUE(na.rm)) {
     arguments[!arrays] <- lapply(arguments[!arrays], name, na.rm = TRUE)
@@ -134,6 +123,24 @@ summarise_several <- function(name, arguments, na.rm) {
     return(if (name == "range") c(no_extreme("min"), no_extreme("max")) else no_extreme(name))
   }
   with_error_class("type", do.call(name, c(arguments, na.rm = na.rm)))
+}
+
+#' What stands for one array among the arguments
+#' @param x An array.
+#' @inheritParams summarise_several
+#' @param finite Logical scalar: whether a range leaves out infinities.
+#' @noRd
+summarise_one <- function(x, name, na.rm, finite) {
+  if (!holds_values(x) || (is.complex(x) && name != "sum")) {
+    return(host_value(x, name))
+  }
+  if (name != "range") {
+    return(.Call(C_summary, x, name, na.rm))
+  }
+  if (finite && is.double(x)) {
+    x <- x + 0 * x # an infinity becomes NaN
+  }
+  c(.Call(C_summary, x, "min", na.rm || finite), .Call(C_summary, x, "max", na.rm || finite))
 }
 
 #' Base R cannot combine tracked answers, so the arguments are joined first

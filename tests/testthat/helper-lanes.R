@@ -13,7 +13,7 @@ place <- function() {
   if (on_gpu()) "gpu" else "cpu"
 }
 
-# Other people's code takes minutes to run, and shows nothing new on a second build for the same R.
+# For tests that take minutes on the simulator, and run no kernel of a kind that others do not.
 skip_if_brief <- function() {
   skip_if(nzchar(Sys.getenv("GPUARRAY_TEST_BRIEF")), "GPUARRAY_TEST_BRIEF is set")
 }

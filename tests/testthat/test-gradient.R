@@ -258,6 +258,8 @@ test_that("a large gradient runs on the device, fuses, and repeats bit for bit",
   residuals <- y - plogis(x %*% gpu_read(at)[1:3] + gpu_read(at)[-(1:3)][groups])
   first <- gpu_read(gradient(at))
   expect_equal(as.vector(first), c(crossprod(x, residuals), rowsum(residuals, groups)))
+  # On a GPU, the backward pass takes its last form once the forward one has fused.
+  expect_identical(gpu_read(gradient(at)), first)
   trace <- gpu_trace(gradient(at))
   expect_identical(gpu_read(attr(trace, "value")), first)
   expect_false("host_read" %in% trace$route)

@@ -78,17 +78,29 @@ expect_family_slopes <- function(name, kind, lower, logs) {
   expect_gradient(fn, c(points, parameters[!is.na(parameters)]), label = label)
 }
 
-test_that("each distribution's slopes agree with differences of base R's, in both tails", {
-  expect_setequal(names(family_points), names(families))
+expect_families_slopes <- function(names) {
   # The mode is an operand, so one of them compiles all that the simulator needs.
   modes <- if (on_gpu()) 3 else 0:3
-  for (name in names(families)) {
+  for (name in names) {
     for (kind in c("d", "p", "q")) {
       for (mode in if (kind == "d") unique(modes %/% 2 * 2) else modes) {
         expect_family_slopes(name, kind, lower = mode %% 2 == 0, logs = mode >= 2)
       }
     }
   }
+}
+
+# Between them these have a location, a scale, a shape and counts.
+leading_families <- c("norm", "gamma", "nbinom_mu")
+
+test_that("three distributions' slopes agree with differences of base R's, in both tails", {
+  expect_families_slopes(leading_families)
+})
+
+test_that("so do all the others'", {
+  skip_if_brief()
+  expect_setequal(names(family_points), names(families))
+  expect_families_slopes(setdiff(names(families), leading_families))
 })
 
 test_that("the special functions' slopes agree with differences of base R's", {
