@@ -11,18 +11,18 @@ pattern <- "^[|] ([^|]+) [|][^|]*[|][^|]*[|] ([0-9.]+) x [|] >= ([0-9.]+)"
 rows <- utils::strcapture(pattern, lines, data.frame(case = "", figure = 0, target = 0))
 rows <- cbind(rows, section)[rev(which(!is.na(rows$figure))), ]
 sections <- unique(rev(rows$section))
-colours <- c("#2166ac", "#67a9cf", "#1b7837", "#762a83", "#d6604d", "#e08214", "#555555")
-colours <- colours[seq_along(sections)]
+colours <- palette.colors(length(sections), "Tableau 10")
 labels <- gsub("`", "", rows$case)
 long <- nchar(labels) > 40
 labels[long] <- sub("(,| on) .*", "", labels[long])
 
-png(file.path(docs, "speed.png"), 1350, 1800, res = 130)
+png(file.path(docs, "speed.png"), 1350, 250 + 26 * nrow(rows), res = 130)
 par(mar = c(4.2, 17, 2.5, 1))
 places <- barplot(
   rows$figure,
   names.arg = labels, horiz = TRUE, log = "x", las = 1,
-  xlim = c(0.15, 160), col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
+  xlim = range(rows$figure, rows$target) * c(0.7, 2),
+  col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
   xlab = "times as fast as base R, JAX, or the model's own library", yaxs = "i",
   main = "The CPU backend on two cores"
 )
