@@ -13,6 +13,8 @@ rows <- cbind(rows, section)[rev(which(!is.na(rows$figure))), ]
 sections <- unique(rev(rows$section))
 colours <- palette.colors(length(sections), "Tableau 10")
 labels <- gsub("`", "", rows$case)
+calls <- rows$section == "Distributions"
+labels[calls] <- sub("[(].*", "", labels[calls])
 long <- nchar(labels) > 40
 labels[long] <- sub("(,| on) .*", "", labels[long])
 
