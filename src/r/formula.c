@@ -7,6 +7,10 @@
 
 typedef enum { UNLIKE, SCALAR, ARRAY } operand_kind;
 
+static SEXP run_operator(const SEXP *arguments) {
+  return ga_call_operate(arguments[0], arguments[1], arguments[2]);
+}
+
 static bool is_formula(SEXP x) {
   return TYPEOF(x) == VECSXP;
 }
@@ -112,8 +116,9 @@ SEXP ga_call_formula(SEXP x) {
   }
   SEXP first = PROTECT(ga_call_formula(VECTOR_ELT(x, 1)));
   SEXP second = PROTECT(ga_call_formula(VECTOR_ELT(x, 2)));
-  SEXP result = ga_r_tape_is_open ? ga_r_watch_operator(VECTOR_ELT(x, 0), first, second)
-                                  : ga_call_operate(VECTOR_ELT(x, 0), first, second);
+  const SEXP arguments[] = {VECTOR_ELT(x, 0), first, second};
+  SEXP result = ga_r_tape_is_open ? ga_r_watch(GA_ENTRY_operate, run_operator, arguments)
+                                  : run_operator(arguments);
   UNPROTECT(2);
   return result;
 }

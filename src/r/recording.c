@@ -21,10 +21,10 @@ typedef uint32_t (*reader)(const SEXP *arguments, SEXP operands, uint32_t wanted
 
 typedef struct {
   conduct conduct;
+  bool is_elementwise;
   const char *rule;  // a function in R/gradient-*.R
   const char *roles; // of its arguments: `x` an operand, `l` a list of them, and `.` any other
   reader reads;
-  bool is_elementwise;
 } watch;
 
 // ---- What the rules read ----
@@ -45,8 +45,10 @@ static uint32_t named_in(const char *derivative, uint32_t wanted) {
     }
     is_zero = is_zero && *at == '0';
     const bool stands_alone = (at == derivative || !is_in_name(at[-1])) && !is_in_name(at[1]);
-    if (stands_alone && strchr("xyzv", *at)) {
-      reads |= *at == 'v' ? GA_READS_VALUE : 1u << (*at - 'x');
+    if (stands_alone && *at == 'v') {
+      reads |= GA_READS_VALUE;
+    } else if (stands_alone && *at >= 'x' && *at <= 'z') {
+      reads |= 1u << (*at - 'x');
     }
   }
   return is_zero ? IS_CONSTANT : reads;
@@ -145,9 +147,9 @@ static uint32_t matmul_reads(const SEXP *arguments, SEXP operands, uint32_t want
 }
 
 #define RECORDED(entry, rule, roles, reads)                                                        \
-  [GA_ENTRY_##entry] = {RECORDS, rule, roles, reads, false}
+  [GA_ENTRY_##entry] = {RECORDS, false, rule, roles, reads}
 #define ELEMENTWISE(entry, rule, roles, reads)                                                     \
-  [GA_ENTRY_##entry] = {RECORDS, rule, roles, reads, true}
+  [GA_ENTRY_##entry] = {RECORDS, true, rule, roles, reads}
 #define PASSED(entry) [GA_ENTRY_##entry] = {.conduct = PASSES}
 
 static const watch watches[GA_ENTRY_COUNT] = {
@@ -340,13 +342,4 @@ SEXP ga_r_watch(ga_entry entry, SEXP (*run)(const SEXP *arguments), const SEXP *
   }
   ga_r_may_use_tracked = outer;
   return result;
-}
-
-static SEXP run_operator(const SEXP *arguments) {
-  return ga_call_operate(arguments[0], arguments[1], arguments[2]);
-}
-
-SEXP ga_r_watch_operator(SEXP name, SEXP x, SEXP y) {
-  const SEXP arguments[] = {name, x, y};
-  return ga_r_watch(GA_ENTRY_operate, run_operator, arguments);
 }

@@ -78,7 +78,4 @@ typedef enum { GA_ENTRY_POINTS(GA_ENTRY_ID) GA_ENTRY_COUNT } ga_entry;
 // Runs an entry point while a tape is open.
 SEXP ga_r_watch(ga_entry entry, SEXP (*run)(const SEXP *arguments), const SEXP *arguments);
 
-// Records an operator or a function that a kernel has applied to `x` and `y`, which may be NULL.
-SEXP ga_r_watch_operator(SEXP name, SEXP x, SEXP y);
-
 #endif
