@@ -87,15 +87,10 @@ can_simulate() {
   [[ $(uname -sm) == "Linux x86_64" && -e $(cuda_home)/lib64/libnvrtc.so.13 ]]
 }
 
-# install_package [CONFIGURE OPTION...]: builds a copy of the sources for the R on PATH, and puts
-# its library first in R_LIBS. Each R and set of options has its own, rebuilt only as needed.
-# INSTALL_OPTIONS is one more option for R, and EXTRA_R_FILE one more file for the namespace.
-# shellcheck disable=SC2120 # tools/test gives it options.
-install_package() {
-  local key place
-  key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}${EXTRA_R_FILE:-}" | cksum | cut -d ' ' -f 1)
-  place=$build/r-$key
-  mkdir -p "$place/library" "$place/source"
+# build_package PLACE [CONFIGURE OPTION...]: installs a copy of the sources in PLACE/library.
+build_package() {
+  local place=$1
+  shift
   rm -rf "$place"/source/{R,man,inst}
   find "$place/source" -name '*.c' -delete
   tar -C "$root" -c --exclude '*.o' --exclude '*.so' --exclude src/Makevars \
@@ -109,6 +104,27 @@ install_package() {
     die "the build failed; the whole log is $place/install.log"
   }
   grep -A 7 '^gpuarray configuration' "$place/install.log" >&2
+}
+
+# install_package [CONFIGURE OPTION...]: builds the package for the R on PATH, and puts its library
+# first in R_LIBS. Each R and set of options has its own, rebuilt only as needed.
+# INSTALL_OPTIONS is one more option for R, and EXTRA_R_FILE one more file for the namespace.
+# Commands that share a scratch folder GPUARRAY_RUN make each build once, and can run side by side.
+# shellcheck disable=SC2120 # tools/test gives it options.
+install_package() {
+  local key place
+  key=$(echo "$(R RHOME) $(R --version) $* ${R_MAKEVARS_USER:-}${EXTRA_R_FILE:-}" | cksum | cut -d ' ' -f 1)
+  place=$build/r-$key
+  mkdir -p "$place/library" "$place/source"
+  if [[ -z ${GPUARRAY_RUN:-} ]]; then
+    build_package "$place" "$@"
+  else
+    {
+      flock 8
+      [[ -s $GPUARRAY_RUN/$key ]] || build_package "$place" "$@"
+      echo built >&8
+    } 8>>"$GPUARRAY_RUN/$key"
+  fi
   export R_LIBS=$place/library${R_LIBS:+:$R_LIBS}
 }
 
