@@ -37,47 +37,80 @@ static void gather(wanted *list, const double *const *operands, int attempt) {
 // Keeps the elements that were rejected, with no branch to mispredict.
 static void record_round(wanted *list, double *out) {
   int kept = 0;
-  int rejected[GA_TILE] = {0};
   for (int i = 0; i < list->count; i++) {
-    out[list->places[i]] = list->results[i];
-    rejected[kept] = i;
+    const int place = list->places[i];
+    out[place] = list->results[i];
+    list->places[kept] = place;
     kept += list->results[i] == GA_REJECTED;
   }
-  for (int i = 0; i < kept; i++) {
-    list->places[i] = list->places[rejected[i]];
-  }
   list->count = kept;
+}
+
+// The first round takes the whole tile as it lies, which is quicker than choosing from it.
+GA_SIMD static void take_all(wanted *restrict list, const double *const *operands, int count) {
+  const int padded = (int)ga_divide_up(count, GA_BLOCK_LANES) * GA_BLOCK_LANES;
+  memcpy(list->a, operands[0], count * sizeof(double));
+  memcpy(list->b, operands[1], count * sizeof(double));
+  memcpy(list->positions, operands[3], count * sizeof(double));
+  for (int i = count; i < padded; i++) {
+    list->a[i] = list->a[0];
+    list->b[i] = list->b[0];
+    list->positions[i] = list->positions[0];
+  }
+#pragma omp simd
+  for (int i = 0; i < padded; i++) {
+    list->first_bits[i] = ga_whole_bits(list->positions[i]);
+  }
+  list->count = count;
+  ga_cpu_philox(ga_whole_bits(list->key), 0, padded, list->first_bits, list->second_bits);
+}
+
+// Finishes the wanted elements, which all take `method`. A hasty attempt, if it fails, is made
+// again in full.
+static void finish(wanted *list, round_of_attempts run, ga_draw_method method, int attempt,
+                   double *out, const double *const *operands) {
+  while (attempt < GA_MOST_ATTEMPTS && list->count > 0) {
+    gather(list, operands, attempt);
+    run(list, method);
+    record_round(list, out);
+    attempt += method != GA_HASTY_DRAW;
+    method = method == GA_HASTY_DRAW ? GA_SMALL_DRAW : method;
+  }
+  for (int i = 0; i < list->count; i++) {
+    out[list->places[i]] = GA_NAN;
+  }
 }
 
 // The operands are the two parameters, the key and the positions.
 GA_SPECIALISED void draw_tile(round_of_attempts run, bool (*is_small)(ga_draw), double *out,
                               const double *const *operands, int count) {
   wanted list;
-  memset(list.places, 0, sizeof list.places);
   list.key = operands[2][0];
-  for (int turn = 0, left = count; turn < 2 && left > 0; turn++) {
-    const bool takes_small = turn == 0;
-    int chosen = 0;
-    for (int i = 0; i < count; i++) {
-      list.places[chosen] = i;
-      chosen += is_small((ga_draw){.a = operands[0][i], .b = operands[1][i]}) == takes_small;
-    }
-    list.count = chosen;
-    left -= chosen;
-    if (takes_small && chosen > 0) {
-      gather(&list, operands, 0);
-      run(&list, GA_HASTY_DRAW);
-      record_round(&list, out);
-    }
-    for (int attempt = 0; attempt < GA_MOST_ATTEMPTS && list.count > 0; attempt++) {
-      gather(&list, operands, attempt);
-      run(&list, takes_small ? GA_SMALL_DRAW : GA_LARGE_DRAW);
-      record_round(&list, out);
-    }
-    for (int i = 0; i < list.count; i++) {
-      out[list.places[i]] = GA_NAN;
-    }
+  take_all(&list, operands, count);
+  // A few elements show which method most of them take.
+  int lead = 0;
+  for (int i = 0; i < count; i += GA_TILE / 16) {
+    lead += is_small((ga_draw){.a = list.a[i], .b = list.b[i]}) ? 1 : -1;
   }
+  const bool most_are_small = lead > 0;
+  run(&list, most_are_small ? GA_HASTY_DRAW : GA_LARGE_DRAW);
+  int others[GA_TILE];
+  int other_count = 0;
+  int rejected = 0;
+  for (int i = 0; i < count; i++) {
+    const bool is_other = is_small((ga_draw){.a = list.a[i], .b = list.b[i]}) != most_are_small;
+    others[other_count] = i;
+    other_count += is_other;
+    list.places[rejected] = i;
+    rejected += !is_other & (list.results[i] == GA_REJECTED);
+  }
+  memcpy(out, list.results, count * sizeof(double));
+  list.count = rejected;
+  finish(&list, run, most_are_small ? GA_SMALL_DRAW : GA_LARGE_DRAW, !most_are_small, out,
+         operands);
+  memcpy(list.places, others, other_count * sizeof(int));
+  list.count = other_count;
+  finish(&list, run, most_are_small ? GA_LARGE_DRAW : GA_HASTY_DRAW, 0, out, operands);
 }
 
 // clang-format off
