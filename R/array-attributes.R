@@ -24,6 +24,17 @@ change_attributes <- function(x, change) {
   change_attributes(x, function(plain) `names<-`(plain, gpu_read(value)))
 }
 
+#' `drop()`, whose own copy of the attributes would spell out every row's name
+#' @param x A GPUArray.
+#' @noRd
+dropped <- function(x) {
+  is_column <- is.matrix(x) && ncol(x) == 1L && nrow(x) > 1L && !is.null(rownames(x))
+  if (is_column && length(attributes(x)) == 4L && is_resident(x)) {
+    return(reshaped(x, names = rownames(x)))
+  }
+  change_attributes(x, base::drop)
+}
+
 shape_attributes <- c("dim", "dimnames", "names")
 
 #' The names along each axis, where a plain vector has one axis

@@ -59,8 +59,8 @@ NULL
 # it away, or carry our class onto a result that is no longer an array of numbers.
 forwarded_generics <- list(
   base = c(
-    "anyDuplicated", "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "cut", "duplicated",
-    "format", "is.unsorted", "split", "subset", "summary", "unique", "xtfrm"
+    "as.Date", "as.POSIXct", "as.POSIXlt", "as.table", "format", "is.unsorted", "split", "subset",
+    "summary", "xtfrm"
   ),
   graphics = c("barplot", "boxplot"),
   grDevices = c("as.raster", "glyphJust"),
@@ -69,7 +69,7 @@ forwarded_generics <- list(
 )
 
 # No gradient passes through these, whose answers are tests, orders and text.
-constant_generics <- c("anyDuplicated", "cut", "duplicated", "format", "is.unsorted", "xtfrm")
+constant_generics <- c("format", "is.unsorted", "xtfrm")
 
 #' A method that downloads its first argument and dispatches again
 #' @param name String.

@@ -13,7 +13,7 @@
 #' as.vector(x)
 #' @export
 gpu_read <- function(x) {
-  .Call(C_read, x, "gpu_read", FALSE)
+  if (is.list(x) && is_gpu_sparse(x)) read_sparse(x) else .Call(C_read, x, "gpu_read", FALSE)
 }
 
 #' @export

@@ -66,7 +66,7 @@ plain_numbers <- function(x, name) {
     return(frame_numbers(x, name))
   }
   if (!is.numeric(x) && !is.logical(x) && !is.complex(x)) {
-    advice <- if (isS4(x)) ", such as as.matrix() gives" else ""
+    advice <- if (isS4(x) || is_gpu_sparse(x)) ", such as as.matrix() gives" else ""
     abort("type", "`", name, "` is ", describe(x), "; it must be numeric or logical", advice)
   }
   if (!is.object(x) || is.GPUArray(x)) {
@@ -132,6 +132,9 @@ gpu_dtype <- function(x) {
   facts <- .Call(C_facts, x, FALSE)
   if (!is.null(facts)) {
     return(facts[["dtype"]])
+  }
+  if (is_gpu_sparse(x)) {
+    return(gpu_dtype(x$values))
   }
   dtypes <- c(double = "f64", integer = "i32", logical = "lgl", complex = "c128")
   dtypes[[typeof(plain_numbers(x, "x"))]]

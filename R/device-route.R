@@ -35,6 +35,9 @@ gpu_route <- function(x) {
   if (!is.null(facts)) {
     return(as.list(facts[c("route", "reason", "device")]))
   }
+  if (is_gpu_sparse(x)) {
+    return(gpu_route(x$values))
+  }
   if (!is.GPUArray(x) && is.character(attr(x, "gpu_fallback"))) {
     return(list(route = attr(x, "gpu_fallback"), reason = NA_character_, device = "host"))
   }

@@ -165,7 +165,7 @@ positions_on <- function(size, step) {
 #' @param size Number: the array's length.
 #' @noRd
 scattered <- function(g, sources, size, step) {
-  .Call(C_group_sums, whole_gradient(g, step), sources, size, FALSE)
+  .Call(C_reduce_groups, whole_gradient(g, step), "sum", sources, size, FALSE)
 }
 
 # ---- Rules that only pass a gradient on ----

@@ -42,27 +42,15 @@ lent_value <- function(fn) {
     if (wants_loan(fn, loans)) lent(fn, loans) else fn
 }
 
-# The parts of binomial() that stats has in C, by the names of their routines.
-logit_in_r <- list(
-  C_logit_link = function(mu) qlogis(mu),
-  C_logit_linkinv = function(eta) {
-    ifelse(abs(eta) > 30, stats::make.link("logit")$linkinv(gpu_constant(eta)), plogis(eta))
-  },
-  C_logit_mu_eta = function(eta) ifelse(abs(eta) > 30, .Machine$double.eps, dlogis(eta)),
-  C_binomial_dev_resids = function(y, mu, wt) {
-    2 * wt * (carry(y, log(y / mu)) + carry(1 - y, log((1 - y) / (1 - mu))))
-  }
-)
-
 #' @param fn A closure.
-#' @return `NULL`, or if it is one of those, a version that takes tracked values too.
+#' @return `NULL`, or if it only calls a routine that has one, a version for tracked values too.
 #' @noRd
 family_function <- function(fn) {
   code <- body(fn)
   is_native <- called_name(code) == ".Call" && is.name(code[[2L]])
   is_r_native <- is_native && is_r_itself(topenv(environment(fn)))
-  version <- if (is_r_native) logit_in_r[[as.character(code[[2L]])]]
-  if (!is.null(version)) function(...) if (is_tracked(list(...))) version(...) else fn(...)
+  version <- if (is_r_native) native_versions[[sub("^C_", "", as.character(code[[2L]]))]]
+  if (!is.null(version)) function(...) (if (is_tracked(list(...))) version(...)) %||% fn(...)
 }
 
 #' @param x Any object.

@@ -112,15 +112,37 @@ back_sort <- function(g, step, wanted) {
   list(scattered(g, sources, length(x), step))
 }
 
-back_group_sums <- function(g, step, wanted) {
-  codes <- on_device(flat(untracked(step$arguments[[1L]])), step)
-  groups <- step$arguments[[2L]]
+back_sort_runs <- function(g, step, wanted) {
+  x <- on_device(untracked(step$operands[[1L]]), step)
+  how <- step$arguments
+  sources <- .Call(C_sort_runs, x, how[[1L]], how[[2L]], how[[3L]], TRUE)
+  list(scattered(g, sources, length(x), step))
+}
+
+# For a sum, a mean, a minimum or a maximum.
+back_reduce_groups <- function(g, step, wanted) {
+  name <- step$arguments[[1L]]
+  codes <- on_device(flat(untracked(step$arguments[[2L]])), step)
+  groups <- step$arguments[[3L]]
   columns <- step$sizes[1L] / length(codes)
   # A row that no group took reads a last row of zeros.
-  table <- .Call(C_bind, "gradient", list(whole_gradient(g, step), 0), c(groups, 1), columns)
   rows <- ifelse(!is.na(codes) & codes >= 1 & codes < groups + 1, codes, groups + 1)
-  part <- flat(reshaped(table, dim = c(groups + 1, columns))[rows, ])
-  list(if (step$arguments[[3L]]) carry(part, !is.na(flat(step$operands[[1L]]))) else part)
+  spread <- function(values) {
+    table <- .Call(C_bind, "gradient", list(values, 0), c(groups, 1), columns)
+    flat(reshaped(table, dim = c(groups + 1, columns))[rows, ])
+  }
+  g <- whole_gradient(g, step)
+  x <- flat(step$operands[[1L]])
+  taken <- if (name %in% c("min", "max")) {
+    !is.na(x) & x == spread(on_device(flat(step$value), step))
+  } else if (step$arguments[[4L]]) {
+    !is.na(x)
+  }
+  if (name != "sum") {
+    shares <- on_device(taken %||% stretched(TRUE, step$sizes[1L], step), step)
+    g <- g / .Call(C_reduce_groups, shares, "sum", codes, groups, FALSE)
+  }
+  list(if (is.null(taken)) spread(g) else carry(spread(g), taken))
 }
 
 # ---- Moments ----

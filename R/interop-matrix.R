@@ -8,24 +8,36 @@
 shared_with_matrix <- function(name, method) {
   force(method)
   function(...) {
-    if (!has_s4_operand(...)) {
+    arguments <- arguments_of(...)
+    foreign <- Find(is_for_matrix, arguments)
+    if (is.null(foreign) || is_sparse_work(name, arguments)) {
       return(method(...))
     }
+    arguments <- lapply(arguments, function(x) if (is_gpu_sparse(x)) read_sparse(x, name) else x)
     generic <- if (isNamespaceLoaded("Matrix")) matrix_generic(name)
-    call_on_host(name, generic %||% original_of(name), arguments_of(...), parent.frame())
+    call_on_host(name, generic %||% original_of(name), arguments, parent.frame())
   }
 }
 
-#' @param ... Any arguments.
-#' @return Logical scalar.
+#' @param x Any object.
+#' @return Logical scalar: whether it is an S4 object, or a sparse matrix of ours.
 #' @noRd
-has_s4_operand <- function(...) {
-  for (argument in arguments_of(...)) {
-    if (isS4(argument) && !is.GPUArray(argument)) {
-      return(TRUE)
-    }
+is_for_matrix <- function(x) {
+  is.object(x) && ((isS4(x) && !is.GPUArray(x)) || is_gpu_sparse(x))
+}
+
+sparse_totals_names <- c("rowSums", "colSums", "rowMeans", "colMeans")
+
+#' @param name String: a mask.
+#' @param arguments A list, with something that `is_for_matrix()`.
+#' @return Logical scalar: whether the call is ours all the same.
+#' @noRd
+is_sparse_work <- function(name, arguments) {
+  has <- function(test) any(vapply(arguments, test, NA))
+  if (!name %in% c("crossprod", "tcrossprod")) {
+    return(name %in% sparse_totals_names && has(is_gpu_sparse))
   }
-  FALSE
+  has(is_gpu_sparse) || (has(is_sparse) && has(function(x) is.GPUArray(x) && holds_numbers(x)))
 }
 
 #' @param name String.
@@ -40,7 +52,7 @@ matrix_generic <- function(name) {
 #' @noRd
 register_with_matrix <- function() {
   where <- list2env(list(.packageName = "gpuarray"), parent = topenv())
-  methods <- c("t", "chol", "determinant", "isSymmetric", "diag<-")
+  methods <- c("t", "chol", "determinant", "isSymmetric", "diag<-", "qr")
   for (name in c(names(mask_rows), methods)) {
     generic <- matrix_generic(name)
     if (is.null(generic)) {
@@ -50,15 +62,39 @@ register_with_matrix <- function() {
     method <- generic@.Data
     code <- bquote(answer_for_matrix(.(name), .(arguments), environment()))
     body(method, envir = topenv()) <- code
-    signatures <- list("GPUArray")
-    if (name %in% c("solve", "crossprod", "tcrossprod", "all.equal")) {
-      others <- c("GPUArray", "missing", "matrix", "numeric")
-      signatures <- c(signatures, Map(c, "GPUArray", others), Map(c, others[3:4], "GPUArray"))
-    }
-    for (signature in signatures) {
+    for (signature in matrix_signatures(name)) {
       setMethod(generic, unname(signature), method, where = where)
     }
   }
+  for (signature in sparse_signatures()) {
+    setMethod("%*%", unname(signature), function(x, y) matrix_product(x, y), where = where)
+  }
+}
+
+#' @param name String: one of Matrix's generics.
+#' @return A list of the signatures for which the call is ours.
+#' @noRd
+matrix_signatures <- function(name) {
+  if (startsWith(name, "qr.")) {
+    return(list("qr"))
+  }
+  others <- c("GPUArray", "missing", "matrix", "numeric")
+  pairs <- c(Map(c, "GPUArray", others), Map(c, others[3:4], "GPUArray"))
+  c(
+    list("GPUArray"),
+    if (name %in% c("solve", "crossprod", "tcrossprod", "all.equal")) pairs,
+    if (name %in% c("crossprod", "tcrossprod")) sparse_signatures(),
+    if (name %in% sparse_totals_names) list("GPUSparse")
+  )
+}
+
+#' Each is nearer than any method of Matrix's own
+#' @return A list of the signatures of a sparse product.
+#' @noRd
+sparse_signatures <- function() {
+  kinds <- c("dgCMatrix", "CsparseMatrix", "TsparseMatrix", "RsparseMatrix", "diagonalMatrix")
+  pairs <- c(Map(c, kinds, "GPUArray"), Map(c, "GPUSparse", c("ANY", "Matrix", kinds)))
+  c(pairs, lapply(pairs, rev), list(c("GPUSparse", "GPUSparse")))
 }
 
 #' @param name String: a generic.

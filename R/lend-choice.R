@@ -68,7 +68,7 @@ is_r_itself <- function(env) {
 everyday_names <- c(
   "c", "[", "max", "min", "sum", "prod", "range", "any", "all", "which", "order", "identical",
   "unlist", "as.vector", "split", "as.factor", "environment", "parent.env", "is.vector", "mapply",
-  "Map"
+  "Map", "match", "%in%", "table", "findInterval"
 )
 
 # Those of base R's functions that pass arrays on, and name nothing else that we have.

@@ -126,7 +126,7 @@ scope_products <- function() {
   }
   list(
     "%*%" = function(x, y) {
-      if (inherits(y, "GPUArray") || inherits(x, "GPUArray")) {
+      if (inherits(y, our_classes) || inherits(x, our_classes)) {
         return(matrix_product(if (is.integer(x)) widened(x, y) else x, y))
       }
       if (is.object(x) || is.object(y)) dispatch_from(`%*%`, parent.frame(), x, y) else x %*% y

@@ -40,29 +40,41 @@ t.GPUArray <- function(x) {
   if (holds_values(x)) .Call(C_transpose, x) else t(gpu_read(x))
 }
 
-# Complex and S4 operands, such as sparse matrices, are left to base R or their own package.
+# Complex operands, and S4 ones that are not sparse, are left to base R or their own package.
 
 matrix_product <- function(x, y) {
   result <- .Call(C_product, x, y, FALSE, FALSE, "matmul")
-  if (is.null(result)) with_error_class("shape", on_host("%*%", `%*%`, x, y)) else result
+  if (is.null(result)) other_product("%*%", x, y, FALSE, FALSE) else result
 }
 
 cross_product <- function(x, y = NULL, ...) {
   result <- .Call(C_product, x, if (is.null(y)) x else y, TRUE, FALSE, "crossprod")
-  result %||% with_error_class("shape", on_host("crossprod", crossprod, x, y))
+  result %||% other_product("crossprod", x, y, TRUE, FALSE)
 }
 
 transposed_cross_product <- function(x, y = NULL, ...) {
   result <- .Call(C_product, x, if (is.null(y)) x else y, FALSE, TRUE, "tcrossprod")
-  result %||% with_error_class("shape", on_host("tcrossprod", tcrossprod, x, y))
+  result %||% other_product("tcrossprod", x, y, FALSE, TRUE)
+}
+
+#' @inheritParams sparse_product
+#' @noRd
+other_product <- function(name, x, y, turns_x, turns_y) {
+  sparse_product(name, x, y %||% x, turns_x, turns_y) %||%
+    with_error_class("shape", on_host(name, get(name, topenv()), x, y))
 }
 
 # R dispatches `%*%` on S3 classes from 4.3, and the cross products from 4.4. Before that they are
 # masked.
 
-#' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", GPUArray, matrix_product)
+#' @rawNamespace if (getRversion() >= "4.3.0") {
+#'   S3method("%*%", GPUArray, matrix_product)
+#'   S3method("%*%", GPUSparse, matrix_product)
+#' }
 #' @rawNamespace if (getRversion() >= "4.4.0") {
 #'   S3method(crossprod, GPUArray, cross_product)
 #'   S3method(tcrossprod, GPUArray, transposed_cross_product)
+#'   S3method(crossprod, GPUSparse, cross_product)
+#'   S3method(tcrossprod, GPUSparse, transposed_cross_product)
 #' }
 NULL

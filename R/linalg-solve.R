@@ -110,32 +110,9 @@ device_forwardsolve <- function(l, x, k = ncol(l), upper.tri = FALSE, transpose 
 
 # nolint end
 
-#' Least squares. Factoring `cbind(a, b)` leaves Q'b beside R, so Q is never needed.
-#' @param a,b,tol As for `base::qr.solve()`.
+#' @param x,y GPUArrays or host numbers.
+#' @return String: the dtype in which linear algebra on them is done.
 #' @noRd
-device_qr_solve <- function(a, b = identity_like(a, nrow(a)),
-                            tol = if (gpu_dtype(a) == "f32") 1e-5 else 1e-7) {
-  tall <- is_finite_matrix(a) && if (missing(b)) nrow(a) == ncol(a) else nrow(a) >= ncol(a)
-  if (!tall || !is_right_side(b, nrow(a)) || !all_finite(b) || !is_tolerance(tol)) {
-    return(NULL)
-  }
-  if (is_tracked(list(a, b))) {
-    solution <- device_qr_solve(untracked(a), untracked(b), tol)
-    rule <- if (nrow(a) == ncol(a)) "back_solve" else "back_least_squares"
-    return(record_step(solution, rule, list(a, b)))
-  }
-  size <- ncol(a)
-  extents <- c(nrow(a), size + NCOL(b))
-  both <- .Call(C_bind, "qr.solve", list(a, b), as.double(c(length(a), length(b))), 1)
-  factors <- reshaped(.Call(C_factor, reshaped(both, dim = extents), "qr", "N"), dim = extents)
-  r <- leading_square(factors, size)
-  # Base R's test of rank: what is left of a column, against its length at the start. That is
-  # scaled against overflow, which makes it NaN for a column of zeros.
-  largest <- gpu_max(abs(a), 1L, keepdims = TRUE)
-  norms <- gpu_read(largest) * sqrt(gpu_read(colSums((a / largest)^2)))
-  if (anyNA(norms) || any(abs(read_diagonal(r)) < tol * norms)) {
-    abort("singular", "singular matrix 'a' in solve")
-  }
-  sides <- factors[seq_len(size), -seq_len(size), drop = FALSE]
-  shaped_solution(.Call(C_backsolve, r, sides, TRUE, FALSE), a, b, "solve")
+float_dtype <- function(x, y) {
+  if (widest_dtype(c(gpu_dtype(x), gpu_dtype(y))) == "f32") "f32" else "f64"
 }

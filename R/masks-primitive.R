@@ -19,6 +19,8 @@ combining_calls <- list(
   quote(on_host("c", base::c, ...))
 )
 
+our_classes <- c("GPUArray", "GPUSparse")
+
 primitive_masks <- list(
   # Base R looks only at the first argument for a method, so c(0, x) would download `x`.
   c = function(...) .External2(C_combine, combining_calls),
@@ -34,7 +36,7 @@ primitive_masks <- list(
   # Before R 4.3 this has only S4 methods, and R calls them only for an object with the S4 bit. That
   # bit would hide all but an array's first class from S3 dispatch.
   "%*%" = function(x, y) {
-    if ((is.object(x) && inherits(x, "GPUArray")) || (is.object(y) && inherits(y, "GPUArray"))) {
+    if ((is.object(x) && inherits(x, our_classes)) || (is.object(y) && inherits(y, our_classes))) {
       return(matrix_product(x, y))
     }
     base::`%*%`(x, y)

@@ -18,7 +18,7 @@ mask_row <- function(package, operands, method, depth = 0L, shared = FALSE, also
 #' @return A named list of `mask_row()`s.
 #' @noRd
 mask_table <- function() {
-  base::c(device_masks(), lent_masks(), host_masks(), distribution_masks())
+  base::c(device_masks(), qr_masks(), fit_masks(), lent_masks(), host_masks(), distribution_masks())
 }
 
 # The masks that only some versions of R need.
@@ -105,10 +105,11 @@ device_masks <- function() {
     # Shape and selection
     matrix = base("data", device_matrix),
     array = base(c("data", "dim"), device_array),
-    drop = own("base", "x", function(x) change_attributes(x, base::drop), shared = TRUE),
+    drop = own("base", "x", dropped, shared = TRUE),
     diag = base("x", device_diag, shared = TRUE),
     outer = own("base", c("X", "Y"), masked_outer),
     "%o%" = own("base", c("X", "Y"), masked_outer),
+    "%x%" = own("base", c("X", "Y"), masked_kronecker),
     sweep = own("base", c("x", "STATS"), masked_sweep),
     apply = own("base", "X", masked_apply),
     ifelse = own("base", "test", device_ifelse, also = chooses_an_array),
@@ -136,17 +137,51 @@ device_masks <- function() {
     fft = own("stats", "z", masked_fft),
     mvfft = own("stats", "z", masked_mvfft),
 
+    # Groups
+    tapply = own("base", c("X", "INDEX"), masked_tapply, depth = 1L),
+    ave = own("stats", c("x", "..."), masked_ave, depth = 1L),
+    table = own("base", "...", masked_table, depth = 1L),
+    as.factor = base("x", device_as_factor),
+    match = base(c("x", "table"), device_match),
+    "%in%" = base(c("x", "table"), device_in),
+    findInterval = base(c("x", "vec"), device_find_interval),
+
     # Linear algebra
     crossprod = own("base", c("x", "y"), cross_product, shared = TRUE),
     tcrossprod = own("base", c("x", "y"), transposed_cross_product, shared = TRUE),
     solve = own("base", c("a", "b"), solve.GPUArray, shared = TRUE),
     backsolve = base(c("r", "x"), device_backsolve),
     forwardsolve = base(c("l", "x"), device_forwardsolve),
-    qr.solve = base(c("a", "b"), device_qr_solve),
+    qr.solve = base(c("a", "b"), device_qr_solve, depth = 1L),
     chol2inv = base("x", device_chol2inv, shared = TRUE),
     norm = base("x", device_norm, shared = TRUE),
     svd = base("x", device_svd),
     eigen = base("x", device_eigen)
+  )
+}
+
+qr_masks <- function() {
+  row <- function(operands, device) mask_row("base", operands, by_device(device), 1L, shared = TRUE)
+  list(
+    qr.coef = row(c("qr", "y"), device_qr_coef),
+    qr.qy = row(c("qr", "y"), device_qr_qy),
+    qr.qty = row(c("qr", "y"), device_qr_qty),
+    qr.resid = row(c("qr", "y"), device_qr_resid),
+    qr.fitted = row(c("qr", "y"), device_qr_fitted),
+    qr.Q = row("qr", device_qr_q),
+    qr.R = row("qr", device_qr_r)
+  )
+}
+
+# A row with no operands is a function of a formula: see R/fits-formula.R.
+fit_masks <- function() {
+  list(
+    lm = mask_row("stats", NULL, NULL),
+    glm = mask_row("stats", NULL, NULL),
+    lm.fit = mask_row("stats", c("x", "y"), by_fitting),
+    lm.wfit = mask_row("stats", c("x", "y", "w"), by_fitting),
+    glm.fit = mask_row("stats", c("x", "y"), by_reweighting),
+    kmeans = mask_row("stats", c("x", "centers"), by_clustering)
   )
 }
 
@@ -179,10 +214,7 @@ host_masks <- function() {
     split.screen = read("graphics", "figs"),
 
     # These take a slow path for any object, or index once for each group or element.
-    as.factor = read("base", "x"),
     split = read("base", c("x", "f"), 1L),
-    tapply = read("base", c("X", "INDEX"), 1L),
-    ave = read("stats", c("x", "...")),
     mapply = mask_row("base", "...", by_reading_dots),
     Map = mask_row("base", "...", by_reading_dots),
 

@@ -91,7 +91,7 @@ mask_test <- function(row) {
       found <- bquote(.Call(.gpuarray$C_holds_array, .(symbol), .(row$depth)))
     }
     if (row$shared) {
-      found <- bquote(.(found) || isS4(.(symbol)))
+      found <- bquote(.(found) || (is.object(.(symbol)) && .gpuarray$is_for_matrix(.(symbol))))
     }
     bquote(!missing(.(symbol)) && .(found))
   })
@@ -131,6 +131,9 @@ is_generic <- function(fn) {
 new_mask <- function(name, row) {
   original <- getExportedValue(row$package, name)
   stopifnot(!name %in% names(formals(original)))
+  if (is.null(row$operands)) {
+    return(formula_mask(name, original))
+  }
   # Without the brackets R's tools take the mask for a generic, and which.max() for its method.
   dispatch <- bquote((UseMethod(.(name), .gpuarray$masked_token)))
   guarded(original, mask_test(row), dispatch, as.name(name))

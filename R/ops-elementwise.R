@@ -59,6 +59,9 @@ register_group_members <- function() {
 #' @param x A GPUArray.
 #' @noRd
 other_unary <- function(name, x) {
+  if (is_gpu_sparse(x)) {
+    return(sparse_operation(name, x))
+  }
   if (name != "+" || !holds_values(x)) {
     return(with_error_class("type", on_host(name, get(name, baseenv()), x)))
   }
@@ -70,6 +73,9 @@ other_unary <- function(name, x) {
 #' @param e1,e2 The operands.
 #' @noRd
 operate_on_host <- function(name, e1, e2) {
+  if (is_gpu_sparse(e1) || is_gpu_sparse(e2)) {
+    return(sparse_operation(name, e1, e2))
+  }
   compares <- name %in% c("==", "!=", "<", "<=", ">", ">=")
   for (operand in list(e1, e2)) {
     text <- is.character(operand) && compares

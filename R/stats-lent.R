@@ -12,6 +12,9 @@ lent_defaults <- new.env(parent = emptyenv())
 
 promise_lent_defaults <- function() {
   delayedAssign("weighted.mean", lent_default("weighted.mean"), assign.env = lent_defaults)
+  delayedAssign("cut", assign.env = lent_defaults, {
+    lent_with_routines(cut.default, .bincode = device_bincode)
+  })
   delayedAssign("prcomp", lent_default("prcomp"), assign.env = lent_defaults)
 }
 

@@ -18,6 +18,9 @@ margin_totals_of <- function(name) {
 #' @param x,skips,dims Its arguments.
 #' @noRd
 margin_totals <- function(name, x, skips, dims) {
+  if (is_gpu_sparse(x)) {
+    return(sparse_totals(name, x, skips))
+  }
   rank <- length(dim(x))
   # Base R skips the missing parts of complex numbers one by one, unlike sum().
   sound <- holds_values(x) && is_flag(skips) && !(skips && is.complex(x))
@@ -49,55 +52,18 @@ rowsum.GPUArray <- function(x, group, ...) {
 device_rowsum <- function(x, group, reorder = TRUE,
                           na.rm = FALSE, ...) { # nolint: object_name_linter.
   fits <- is.numeric(x) && has_rows(x) && is_flag(reorder) && is_flag(na.rm)
-  groups <- if (fits) number_groups(group, NROW(x), reorder)
+  groups <- if (fits) rowsum_groups(group, NROW(x), reorder)
   if (is.null(groups)) {
     return(NULL)
   }
-  count <- length(groups$labels)
-  sums <- .Call(C_group_sums, x, groups$codes, count, na.rm)
+  count <- length(groups$values)
+  sums <- .Call(C_reduce_groups, x, "sum", groups$codes, count, na.rm)
   if (is.integer(x)) {
     # Base R gives NA for a sum that does not fit, and no warning.
     sums <- suppressWarnings(gpu_cast(sums, "i32"))
   }
-  labels <- list(as.character(groups$labels), if (is.matrix(x)) colnames(x))
+  labels <- list(as.character(groups$values), if (is.matrix(x)) colnames(x))
   reshaped(sums, dim = c(count, NCOL(x)), dimnames = labels, family = "rowsum")
-}
-
-#' @param group Any object.
-#' @param rows Whole number: how long it must be.
-#' @param reorder Logical scalar.
-#' @return `NULL`, or a list: the distinct `labels`, and `codes`, each row's place among them.
-#' @noRd
-number_groups <- function(group, rows, reorder) {
-  if (!is.atomic(group) || length(group) != rows || length(dim(group)) > 1L || anyNA(group)) {
-    return(NULL)
-  }
-  counted <- if (reorder && is_resident(group)) counted_groups(group)
-  if (!is.null(counted)) {
-    return(counted)
-  }
-  group <- host_value(group, "rowsum")
-  labels <- if (reorder) sort(unique(group)) else unique(group)
-  list(labels = labels, codes = match(group, labels))
-}
-
-#' The same on the device, for whole numbers in a modest range
-#' @param group A GPUArray with no NA.
-#' @return Such a list, or `NULL`.
-#' @noRd
-counted_groups <- function(group) {
-  least <- min(group)
-  span <- max(group) - as.double(least) + 1
-  if (!is_count(span) || span > 8 * length(group) + 2^20) {
-    return(NULL)
-  }
-  if (is.double(group) && (gpu_dtype(group) == "f32" || any(group != trunc(group)))) {
-    return(NULL)
-  }
-  codes <- gpu_cast(group - least + 1L, "i32")
-  present <- .Call(C_tabulate, codes, span) > 0L
-  labels <- as.vector(which(present) - 1L + least, typeof(group))
-  list(labels = labels, codes = if (length(labels) == span) codes else cumsum(present)[codes])
 }
 
 #' @export

@@ -58,40 +58,53 @@ masked_comoment <- function(name, device) {
 #' @param x,y,use,method As for `stats::cov()`.
 #' @noRd
 device_cov <- function(x, y = NULL, use = "everything", method = "pearson") {
-  if (is_pearson(x, y, method)) comoments(x, y, use, correlates = FALSE)
+  if (is.matrix(x) || !is.null(y)) comoments(x, y, use, correlates = FALSE, method)
 }
 
 #' @inheritParams device_cov
 #' @noRd
 device_cor <- function(x, y = NULL, use = "everything", method = "pearson") {
-  if (is_pearson(x, y, method)) comoments(x, y, use, correlates = TRUE)
-}
-
-#' @inheritParams device_cov
-#' @noRd
-is_pearson <- function(x, y, method) {
-  (is.matrix(x) || !is.null(y)) && !is.null(chosen_from(method, "pearson"))
+  if (is.matrix(x) || !is.null(y)) comoments(x, y, use, correlates = TRUE, method)
 }
 
 #' @inheritParams device_cov
 #' @param correlates Logical scalar.
 #' @return A number for vectors, a GPUArray if either is a matrix, or `NULL`.
 #' @noRd
-comoments <- function(x, y, use, correlates) {
+comoments <- function(x, y, use, correlates, method = "pearson") {
+  method <- chosen_from(method, c("pearson", "kendall", "spearman"))
   given <- if (is.null(y)) list(x) else list(x, y)
   if (!all(vapply(given, has_rows, NA)) || NROW(x) != NROW(given[[length(given)]])) {
     return(NULL)
   }
   sets <- usable_rows(lapply(given, as_columns), use)
-  if (is.null(sets) || nrow(sets[[1L]]) < 2L) {
+  if (is.null(method) || is.null(sets) || nrow(sets[[1L]]) < 2L) {
     return(NULL)
   }
-  if (!is.matrix(x) && !is.matrix(y)) {
+  if (method != "pearson" && !are_rankable(sets, use)) {
+    return(NULL)
+  }
+  if (method == "spearman") {
+    sets <- lapply(sets, ranked_columns, Find(is.GPUArray, sets))
+  }
+  gives_number <- !is.matrix(x) && !is.matrix(y)
+  if (gives_number && method != "kendall") {
     return(.Call(C_comoment, sets[[1L]], if (!is.null(y)) sets[[2L]], correlates) %||% NA_real_)
   }
-  values <- matrix_comoments(sets, correlates)
+  values <- (if (method == "kendall") kendall_comoments else matrix_comoments)(sets, correlates)
+  if (is.null(values) || gives_number) {
+    return(values[[1L]])
+  }
   labels <- matrix_names(colnames(sets[[1L]]), colnames(sets[[length(sets)]]))
   reshaped(values, dim = dim(values), dimnames = labels, family = if (correlates) "cor" else "cov")
+}
+
+#' Base R's pairwise use of ranks has a rule of its own for each function
+#' @inheritParams usable_rows
+#' @noRd
+are_rankable <- function(sets, use) {
+  is_pairwise <- !is.null(chosen_from(use, "pairwise.complete.obs"))
+  !is_pairwise && nrow(sets[[1L]]) < 2^26 && all(lengths(sets) < 2^30)
 }
 
 #' @param sets List of one matrix or two, with the same number of rows.

@@ -78,30 +78,6 @@ ordering <- function(keys, decreasing, na.last) {
   positions[!Reduce(`|`, lapply(incomplete, is.na))[positions]]
 }
 
-#' @param x,na.last,ties.method As for `base::rank()`.
-#' @noRd
-device_rank <- function(x, na.last = TRUE, ties.method = "average") {
-  ties <- chosen_from(ties.method, c("average", "first", "min", "max"))
-  size <- length(x)
-  if (!is_sortable(x) || size < 2L || is.null(ties) || !is_flag(na.last) || anyNA(x)) {
-    return(NULL)
-  }
-  rising <- .Call(C_sort, x, FALSE, FALSE, TRUE)
-  sorted <- reshaped(x)[rising]
-  # Number the runs of equal values. A run's ranks end at the count of values up to it.
-  runs <- cumsum(c(TRUE, sorted[-1L] != sorted[-size]))
-  counts <- tabulate(runs)
-  last <- cumsum(counts)
-  ranks <- rising
-  ranks[rising] <- switch(ties,
-    average = (last - (counts - 1L) / 2)[runs],
-    first = cumsum(rising > 0L),
-    min = (last - counts + 1L)[runs],
-    max = last[runs]
-  )
-  reshaped(ranks, names = names(x), family = "sort")
-}
-
 #' Some of the sorted values that are not missing, without a sort if they are few
 #' @param x A GPUArray, of under 2^31 elements.
 #' @param ranks_in A function of how many values are not missing, which gives ranks from 1.

@@ -49,6 +49,12 @@ small_functions <- list2env(list(
   range = small_row("reduce", FALSE, c("na.rm", "finite")),
   norm = small_row("reduce", FALSE, c("x", "type"), takes_missing = FALSE, takes_text = TRUE),
   isSymmetric = small_row("compare", FALSE, c("object", "tol")),
+  unique = small_row("match", FALSE, c("x", "fromLast", "nmax")),
+  duplicated = small_row("match", FALSE, c("x", "fromLast", "nmax")),
+  anyDuplicated = small_row("match", FALSE),
+  match = small_row("match", FALSE, c("x", "table", "nomatch")),
+  "%in%" = small_row("match", FALSE),
+  findInterval = small_row("locate", FALSE, NULL),
   max.col = small_row("reduce", FALSE, c("m", "ties.method"), takes_text = TRUE, times = 64L)
 ))
 

@@ -96,9 +96,7 @@ placed_beside <- function(x, array) {
   if (is_resident(x)) {
     return(x)
   }
-  # A pending array need not be computed to say where it is meant to be.
-  planned <- .Call(C_facts, array, FALSE)[["device"]] %||% ""
-  device <- if (nzchar(planned)) planned else gpu_device(array)
+  device <- planned_device(array)
   gpu_array(x, device = if (startsWith(device, "cuda")) device)
 }
 
@@ -131,4 +129,45 @@ as_float <- function(x) {
 #' @noRd
 all_finite <- function(x) {
   is.finite(.Call(C_summary, untracked(x), "mean", FALSE))
+}
+
+#' @param x A GPUArray or host numbers.
+#' @return The same in f64, uncopied if it is already.
+#' @noRd
+as_f64 <- function(x) {
+  if (!is_resident(x)) as_float(x) else if (gpu_dtype(x) == "f64") x else gpu_cast(x, "f64")
+}
+
+#' @param values A GPUArray.
+#' @param x A GPUArray or plain value of that length.
+#' @param family As for `reshaped()`.
+#' @return `values` with every attribute that `x` has as a plain value.
+#' @noRd
+with_attributes_of <- function(values, x, family = NULL) {
+  all <- as.list(attributes(x))
+  .Call(C_reshape, values, all[setdiff(names(all), c("class", "gpu_fallback"))], family)
+}
+
+#' `seq_len(count)`, made where an array is
+#' @param count Whole number, from 1.
+#' @param array A GPUArray.
+#' @noRd
+counting_beside <- function(count, array) {
+  .Call(C_scan, strided(placed_beside(1L, array), "seq", count, 0), "cumsum", count)
+}
+
+#' @param x Any object.
+#' @return Logical scalar: whether it is an array that is, or is to be, on a GPU.
+#' @noRd
+is_on_gpu <- function(x) {
+  is_resident(x) && startsWith(planned_device(x), "cuda")
+}
+
+#' A pending array need not be computed to say where it is meant to be
+#' @param array A GPUArray or host numbers.
+#' @return String.
+#' @noRd
+planned_device <- function(array) {
+  planned <- .Call(C_facts, array, FALSE)[["device"]] %||% ""
+  if (nzchar(planned)) planned else gpu_device(array)
 }

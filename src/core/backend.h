@@ -5,8 +5,10 @@
 
 #include "core/job.h"
 #include "core/lapack.h"
+#include "core/sparse.h"
 #include "core/transform.h"
 #include "program/program.h"
+#include "shared/batch.h"
 #include "shared/efe.h"
 #include "shared/philox.h"
 #include "shared/product.h"
@@ -103,6 +105,16 @@ struct ga_backend {
   // Order statistics, into host memory. `x` has under 2^31 elements.
   ga_status (*select)(ga_job *job, const ga_ranks *wanted, ga_view x, ga_ranked *found);
 
+  // Sorts each run, of one length, by itself. Positions are in the whole of `x`.
+  ga_status (*sort_runs)(ga_job *job, ga_sorting plan, ga_runs runs, ga_view x, ga_view result);
+
+  // Order statistics of each run. The i32 `ranks` count from 1, and are one list for all the runs
+  // or one for each. A rank past the end gives NA.
+  ga_status (*select_runs)(ga_job *job, ga_runs runs, ga_view x, ga_view ranks, ga_view result);
+
+  // Where each element first is in `table`, or NA. Both are f64 or both i32.
+  ga_status (*match)(ga_job *job, ga_view table, ga_view x, ga_view result);
+
   // How many of the sorted f64 `breaks` are at or under each f64 element. There are under 2^31.
   ga_status (*locate)(ga_job *job, ga_view breaks, ga_view x, ga_view result);
 
@@ -110,13 +122,30 @@ struct ga_backend {
   ga_status (*tabulate)(ga_job *job, ga_view bins, ga_view result);
 
   // `x` is `length` x `outer`, with a code from 1 to `inner` for each row.
-  ga_status (*group_sums)(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
-                          ga_view result);
+  ga_status (*reduce_groups)(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                             ga_view result);
 
   ga_status (*distances)(ga_job *job, const ga_distances *plan, ga_view x, ga_view result);
+
+  // For each row of `x`, the first of the nearest rows of `centres`, from 1. Both are f64.
+  ga_status (*nearest)(ga_job *job, ga_view x, ga_view centres, ga_view result);
+
   ga_status (*triangle)(ga_job *job, ga_triangle_kind kind, int64_t order, ga_view x,
                         ga_view result);
   ga_status (*lapack)(ga_job *job, ga_lapack_call *call);
+
+  // Floats, with at least one entry in the sparse matrix.
+  ga_status (*sparse_matmul)(ga_job *job, const ga_sparse_product *plan, ga_view dense,
+                             ga_view result);
+
+  // A product of floats for each matrix of the result. An operand of one matrix serves all.
+  ga_status (*batch_matmul)(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
+                            ga_view result);
+
+  // For a solve, `result` starts as the right-hand sides. A matrix that fails gives NA, and is
+  // counted in host memory.
+  ga_status (*batch_factor)(ga_job *job, const ga_batch_plan *plan, ga_view a, ga_view result,
+                            int32_t *failures);
 
   ga_status (*unpack)(ga_job *job, const ga_tensor *tensor, ga_view result);
 
@@ -136,9 +165,10 @@ struct ga_backend {
 // clang-format off
 #define GA_OPERATIONS(X)                                                                           \
   X(map) X(random) X(reduce) X(matmul) X(transpose) X(gather) X(scatter) X(survey) X(compact)      \
-  X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(group_sums) X(distances)        \
+  X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(reduce_groups) X(distances)     \
   X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)   \
-  X(exchange) X(locate)
+  X(exchange) X(locate) X(sort_runs) X(select_runs) X(match) X(nearest) X(sparse_matmul)           \
+  X(batch_matmul) X(batch_factor)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

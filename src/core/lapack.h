@@ -24,10 +24,11 @@ typedef struct {
   ga_view b;
   void *pivots;    // with room for 8 bytes each
   int pivot_words; // set by the call: how many words of 4 bytes each takes, the low one first
-  bool upper;      // this and the next two are for GA_TRSM
+  bool upper;      // this and the next three are for GA_TRSM
   bool transpose;
   bool unit_diagonal;
-  char vectors; // 'N' for none, 'S' for as many as there are values, 'A' for all
+  bool on_right; // the rows of `b` are the right-hand sides
+  char vectors;  // 'N' for none, 'S' for as many as there are values, 'A' for all
   void *values;
   void *u;
   void *vt;

@@ -11,6 +11,9 @@
 #define LEAST_PIECE 4e5
 #define MOST_PIECE 2e10
 
+// The same for a batch of small products, which are slower.
+#define BATCH_ROUND 1e9
+
 // A multiply-add of a matrix by a vector waits for memory, and costs as much as this many.
 #define VECTOR_WEIGHT 8
 
@@ -256,4 +259,47 @@ ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga
   const int64_t n = work.plan.rows;
   return ga_cpu_parallel(ga_divide_up(n, MIRROR_BLOCK), n * ga_smaller(n, MIRROR_BLOCK),
                          mirror_columns, &work, NULL);
+}
+
+// ---- Batches ----
+
+static multiplying product_in(const multiplying *batch, int64_t number) {
+  const ga_product *plan = &batch->plan;
+  multiplying one = *batch;
+  one.a = ga_matrix_of(batch->a, plan->rows * plan->depth, number);
+  one.b = ga_matrix_of(batch->b, plan->depth * plan->columns, number);
+  one.result = ga_matrix_of(batch->result, plan->rows * plan->columns, number);
+  return one;
+}
+
+static uint32_t multiply_matrices(const void *argument, int64_t begin, int64_t end) {
+  for (int64_t number = begin; number < end; number++) {
+    const multiplying one = product_in(argument, number);
+    multiply_piece(&one, 0, 0, 0);
+  }
+  return 0;
+}
+
+// Small products each go to one thread, and large ones are shared out in turn.
+ga_status ga_cpu_blas_batch(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
+                            ga_view result) {
+  const multiplying batch = {*plan, a, b, result, false, NULL, 1, 1, 1};
+  const int64_t count = result.length / (plan->rows * plan->columns);
+  const double effort = (double)(plan->rows * plan->columns) * (double)plan->depth;
+  const bool takes_turns = effort > LEAST_PIECE * ga_cpu_threads() || !ga_openblas_is_shareable();
+  const int64_t round = takes_turns ? 1 : (int64_t)(BATCH_ROUND / effort);
+  for (int64_t first = 0; first < count; first += round) {
+    GA_TRY(ga_host_check_interrupt());
+    if (takes_turns) {
+      const multiplying one = product_in(&batch, first);
+      ga_job part = ga_job_part(job);
+      GA_TRY(
+          ga_job_end_part(job, &part, ga_cpu_blas_product(&part, plan, one.a, one.b, one.result)));
+    } else {
+      const int users_threads = ga_openblas_limit(1);
+      ga_cpu_run_each(first, ga_smaller(first + round, count), multiply_matrices, &batch);
+      ga_openblas_restore(users_threads);
+    }
+  }
+  return GA_OK;
 }

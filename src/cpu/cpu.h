@@ -38,6 +38,12 @@ static inline void *ga_element(const void *data, ga_dtype dtype, int64_t i) {
   return (char *)data + i * (int64_t)ga_dtype_size(dtype);
 }
 
+// Matrix `number` of a batch whose matrices have `size` elements. A batch of one serves all.
+static inline ga_view ga_matrix_of(ga_view batch, int64_t size, int64_t number) {
+  const int64_t first = batch.length == size ? 0 : number * size;
+  return (ga_view){ga_element(batch.data, batch.dtype, first), batch.dtype, size};
+}
+
 // ---- Threads ----
 
 // Handles items from `begin` up to `end`, on any thread, and returns flags to be combined.
@@ -81,6 +87,7 @@ const char *ga_cpu_fft_name(void);
 // For f64, and for f32 if the BLAS has single precision.
 ga_status ga_cpu_blas_product(ga_job *job, const ga_product *plan, ga_view a, ga_view b,
                               ga_view result);
+GA_OPERATION_TYPE(batch_matmul) ga_cpu_blas_batch;
 
 // ---- Parts of a reduction ----
 

@@ -1,4 +1,4 @@
-// Distances between the rows of a matrix.
+// Distances between the rows of a matrix, and from them to a few centres.
 #include "cpu/cpu.h"
 
 // The most rows whose distances are found together, while a strip of the others is in the cache.
@@ -77,4 +77,61 @@ ga_status ga_cpu_distances(ga_job *job, const ga_distances *plan, ga_view x, ga_
   const measuring work = {*plan, x.data, result, block};
   const int64_t items = ga_divide_up(plan->rows, block) * ga_divide_up(plan->rows, STRIP);
   return ga_cpu_parallel(items, block * row_cost, measure_blocks, &work, NULL);
+}
+
+// ---- Nearest centres ----
+
+typedef struct {
+  ga_view x;
+  ga_view centres;
+  ga_view result;
+} assigning;
+
+// Rows whose sums stay in registers.
+#define ROWS_AT_ONCE 16
+
+GA_SPECIALISED void assign_rows(const assigning *work, int64_t first, int count) {
+  const int64_t rows = work->result.length;
+  const int64_t columns = work->x.length / rows;
+  const int64_t centres = work->centres.length / columns;
+  double least[ROWS_AT_ONCE];
+  double chosen[ROWS_AT_ONCE];
+  for (int i = 0; i < count; i++) {
+    least[i] = GA_INFINITY;
+    chosen[i] = 1;
+  }
+  for (int64_t centre = 0; centre < centres; centre++) {
+    double sums[ROWS_AT_ONCE] = {0};
+    for (int64_t k = 0; k < columns; k++) {
+      const double *column = (const double *)work->x.data + first + rows * k;
+      const double own = ((const double *)work->centres.data)[centre + centres * k];
+      GA_UNROLL for (int i = 0; i < count; i++) {
+        sums[i] += (column[i] - own) * (column[i] - own);
+      }
+    }
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+      chosen[i] = sums[i] < least[i] ? (double)(centre + 1) : chosen[i];
+      least[i] = sums[i] < least[i] ? sums[i] : least[i];
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    ((int32_t *)work->result.data)[first + i] = (int32_t)chosen[i];
+  }
+}
+
+GA_SIMD static uint32_t assign_range(const void *argument, int64_t begin, int64_t end) {
+  for (; begin + ROWS_AT_ONCE <= end; begin += ROWS_AT_ONCE) {
+    assign_rows(argument, begin, ROWS_AT_ONCE);
+  }
+  for (; begin < end; begin++) {
+    assign_rows(argument, begin, 1);
+  }
+  return 0;
+}
+
+ga_status ga_cpu_nearest(ga_job *job, ga_view x, ga_view centres, ga_view result) {
+  (void)job;
+  const assigning work = {x, centres, result};
+  return ga_cpu_parallel(result.length, centres.length, assign_range, &work, NULL);
 }

@@ -1,4 +1,4 @@
-// Counts and sums by group. Each part of the input has its own totals, which are then merged.
+// Counts and reductions by group. Each part of the input has its own totals, which are then merged.
 #include <string.h>
 
 #include "cpu/cpu.h"
@@ -58,38 +58,51 @@ ga_status ga_cpu_tabulate(ga_job *job, ga_view bins, ga_view result) {
   return GA_OK;
 }
 
-// ---- Sums ----
+// ---- Reductions ----
 
 // An item is one part of one column.
-static uint32_t add_parts(const void *argument, int64_t begin, int64_t end) {
-  const grouping *work = argument;
+GA_SPECIALISED void reduce_item(const grouping *work, int64_t item, ga_accumulator accumulator,
+                                ga_dtype dtype) {
   const ga_reduction plan = *work->plan;
   const int32_t *codes = work->codes.data;
-  for (int64_t item = begin; item < end; item++) {
-    const int64_t part = item / plan.outer;
-    const void *column = ga_element(work->x.data, work->x.dtype, item % plan.outer * plan.length);
-    ga_partial *sums = (ga_partial *)work->totals + work->groups * item;
-    for (int64_t group = 0; group < work->groups; group++) {
-      sums[group] = ga_partial_start(GA_ADDS);
+  const uint32_t groups = (uint32_t)work->groups;
+  const int64_t part = item / plan.outer;
+  const void *column = ga_element(work->x.data, dtype, item % plan.outer * plan.length);
+  ga_partial *totals = (ga_partial *)work->totals + work->groups * item;
+  for (uint32_t group = 0; group < groups; group++) {
+    totals[group] = ga_partial_start(accumulator);
+  }
+  const int64_t last = plan.length * (part + 1) / work->parts;
+  for (int64_t i = plan.length * part / work->parts; i < last; i++) {
+    const uint32_t group = (uint32_t)codes[i] - 1;
+    if (group < groups) {
+      ga_group_take(&totals[group], accumulator, &plan, ga_load(column, dtype, i), i);
     }
-    const int64_t last = plan.length * (part + 1) / work->parts;
-    for (int64_t i = plan.length * part / work->parts; i < last; i++) {
-      if (codes[i] >= 1 && codes[i] <= work->groups) {
-        ga_partial_take(&sums[codes[i] - 1], GA_ADDS, &plan, ga_load(column, work->x.dtype, i), i);
-      }
+  }
+}
+
+static uint32_t reduce_items(const void *argument, int64_t begin, int64_t end) {
+  const grouping *work = argument;
+  const ga_accumulator accumulator = ga_accumulator_of(work->plan->reducer);
+  for (int64_t item = begin; item < end; item++) {
+    if (accumulator == GA_ADDS && work->x.dtype == GA_F64) {
+      reduce_item(work, item, GA_ADDS, GA_F64);
+    } else {
+      reduce_item(work, item, accumulator, work->x.dtype);
     }
   }
   return 0;
 }
 
-ga_status ga_cpu_group_sums(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
-                            ga_view result) {
+ga_status ga_cpu_reduce_groups(ga_job *job, const ga_reduction *plan, ga_view x, ga_view codes,
+                               ga_view result) {
   grouping work = {plan, x, codes, plan->inner, parts_for(plan->length, plan->inner), NULL};
   GA_TRY(
       ga_job_scratch(job, (size_t)(result.length * work.parts) * sizeof(ga_partial), &work.totals));
   const int64_t cost = 4 * plan->length / work.parts;
-  GA_TRY(ga_cpu_parallel(plan->outer * work.parts, cost, add_parts, &work, NULL));
-  return ga_cpu_merge_partials(job, plan, work.totals, work.parts, result);
+  GA_TRY(ga_cpu_parallel(plan->outer * work.parts, cost, reduce_items, &work, NULL));
+  const ga_reduction finishing = ga_finishing_groups(*plan);
+  return ga_cpu_merge_partials(job, &finishing, work.totals, work.parts, result);
 }
 
 // ---- Intervals ----

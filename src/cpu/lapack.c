@@ -8,6 +8,8 @@
 // Multiply-adds under which waking the BLAS's threads costs more than they save.
 #define LEAST_THREADED 2e7
 
+#define STRIP_ROWS 512
+
 // Fortran routines. Each character argument has a hidden length at the end.
 typedef void potrf_routine(const char *, const int *, void *, const int *, int *, size_t);
 typedef void getrf_routine(const int *, const int *, void *, const int *, int *, int *);
@@ -81,6 +83,34 @@ static void solve_triangle(const routines *library, const ga_lapack_call *call) 
   ga_store(&one, call->a.dtype, 0, 1);
   library->trsm("L", half, op, diagonal, n, &sides, &one, call->a.data, n, call->b.data, n, 1, 1, 1,
                 1);
+}
+
+// The rows of `b` are independent, so each thread solves for a few at a time, in its cache.
+static uint32_t divide_strips(const void *argument, int64_t begin, int64_t end) {
+  const ga_lapack_call *call = argument;
+  const ga_dtype dtype = call->a.dtype;
+  const int sides = ga_right_sides(call);
+  ga_scalar one;
+  ga_store(&one, dtype, 0, 1);
+  for (int64_t strip = begin; strip < end; strip++) {
+    const int rows = (int)ga_smaller(STRIP_ROWS, sides - strip * STRIP_ROWS);
+    by_dtype[dtype].trsm("R", call->upper ? "U" : "L", call->transpose ? "T" : "N",
+                         call->unit_diagonal ? "U" : "N", &rows, &call->rows, &one, call->a.data,
+                         &call->rows, ga_element(call->b.data, dtype, strip * STRIP_ROWS), &sides,
+                         1, 1, 1, 1);
+  }
+  return 0;
+}
+
+static void divide_by_triangle(const ga_lapack_call *call) {
+  const int64_t strips = ga_divide_up(ga_right_sides(call), STRIP_ROWS);
+  if (!ga_openblas_is_shareable()) {
+    divide_strips(call, 0, strips);
+    return;
+  }
+  const int users_threads = ga_openblas_limit(1);
+  ga_cpu_parallel_to_end(strips, call->a.length * STRIP_ROWS / 4, divide_strips, call);
+  ga_openblas_restore(users_threads);
 }
 
 static void find_eigenvalues(const routines *library, ga_lapack_call *call, workspace room) {
@@ -165,6 +195,10 @@ static int threads_for(const ga_lapack_call *call) {
 }
 
 ga_status ga_cpu_lapack(ga_job *job, ga_lapack_call *call) {
+  if (call->on_right) {
+    divide_by_triangle(call);
+    return GA_OK;
+  }
   workspace room = {0};
   if (call->routine == GA_GEQRF || call->routine == GA_GESVD || call->routine == GA_SYEV) {
     GA_TRY(find_workspace(job, call, &room));

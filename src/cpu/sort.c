@@ -3,7 +3,7 @@
 // with digits cut to the range of its own keys, so that skewed data needs no more passes.
 #include <string.h>
 
-#include "cpu/cpu.h"
+#include "cpu/keys.h"
 
 #define MOST_BUCKETS 1024
 #define LEAST_BUCKET 8192
@@ -13,132 +13,8 @@
 #define CELLS (1 << CELL_BITS)
 #define SAMPLE_STEP 61
 
-// Up to this many keys, insertion is quicker than another digit.
-#define FEW 24
-
-// One digit is enough for a bucket of up to 2^WIDEST_DIGIT keys.
-#define WIDEST_DIGIT 14
-
 #define TILE 512
 #define KEY_COST 16
-
-typedef struct {
-  uint64_t *keys;
-  int32_t *positions; // null when only values are wanted
-} entries;
-
-static entries entries_from(entries all, int64_t first) {
-  return (entries){all.keys + first, all.positions ? all.positions + first : NULL};
-}
-
-static int bit_length(uint64_t x) {
-  return x == 0 ? 0 : 64 - __builtin_clzll(x);
-}
-
-// ---- One bucket ----
-
-// Copies while it sorts, so `to` may be `from` or elsewhere.
-GA_SPECIALISED void insert_as(entries from, entries to, int64_t count, bool positioned) {
-  for (int64_t i = 0; i < count; i++) {
-    const uint64_t key = from.keys[i];
-    const int32_t position = positioned ? from.positions[i] : 0;
-    int64_t place = i;
-    for (; place > 0 && to.keys[place - 1] > key; place--) {
-      to.keys[place] = to.keys[place - 1];
-      if (positioned) {
-        to.positions[place] = to.positions[place - 1];
-      }
-    }
-    to.keys[place] = key;
-    if (positioned) {
-      to.positions[place] = position;
-    }
-  }
-}
-
-// Most keys that are out of place belong one or two back, which needs no branch to mispredict.
-static void insert_keys(const uint64_t *from, uint64_t *to, int64_t count) {
-  uint64_t second = to[0];
-  uint64_t largest = to[1];
-  for (int64_t i = 2; i < count; i++) {
-    const uint64_t key = from[i];
-    const uint64_t lower = key < largest ? key : largest;
-    largest = key < largest ? largest : key;
-    const uint64_t third = lower < second ? lower : second;
-    second = lower < second ? second : lower;
-    int64_t place = i - 2;
-    for (; place > 0 && to[place - 1] > third; place--) {
-      to[place] = to[place - 1];
-    }
-    to[place] = third;
-  }
-  to[count - 2] = second;
-  to[count - 1] = largest;
-}
-
-static void insertion_sort(entries from, entries to, int64_t count) {
-  if (from.positions) {
-    insert_as(from, to, count, true);
-    return;
-  }
-  insert_as(from, to, ga_smaller(count, 2), false);
-  if (count > 2) {
-    insert_keys(from.keys, to.keys, count);
-  }
-}
-
-// The least key, and through `range` how far the largest is above it.
-GA_SIMD static uint64_t least_key(const uint64_t *keys, int64_t count, uint64_t *range) {
-  uint64_t least = UINT64_MAX;
-  uint64_t largest = 0;
-#pragma omp simd reduction(min : least) reduction(max : largest)
-  for (int64_t i = 0; i < count; i++) {
-    least = keys[i] < least ? keys[i] : least;
-    largest = keys[i] > largest ? keys[i] : largest;
-  }
-  *range = largest - least;
-  return least;
-}
-
-// Each level takes at least five of a key's bits, which bounds the recursion.
-static void sort_bucket(entries data, entries spare, int64_t count) {
-  if (count <= FEW) {
-    insertion_sort(data, data, count);
-    return;
-  }
-  uint64_t range = 0;
-  const uint64_t least = least_key(data.keys, count, &range);
-  if (range == 0) {
-    return;
-  }
-  const int size = bit_length((uint64_t)count);
-  const int width = size <= WIDEST_DIGIT ? size : (int)ga_smaller(size - 9, 11);
-  const int shift = (int)ga_larger(bit_length(range) - width, 0);
-  const int digits = (int)(range >> shift) + 1;
-  int32_t next[digits + 1];
-  memset(next, 0, sizeof next);
-  for (int64_t i = 0; i < count; i++) {
-    next[((data.keys[i] - least) >> shift) + 1]++;
-  }
-  int32_t longest = 0;
-  for (int digit = 1; digit <= digits; digit++) {
-    longest = next[digit] > longest ? next[digit] : longest;
-    next[digit] += next[digit - 1];
-  }
-  for (int64_t i = 0; i < count; i++) {
-    const int32_t place = next[(data.keys[i] - least) >> shift]++;
-    spare.keys[place] = data.keys[i];
-    if (data.positions) {
-      spare.positions[place] = data.positions[i];
-    }
-  }
-  for (int digit = 0, first = 0; longest > FEW && digit < digits; first = next[digit++]) {
-    if (next[digit] - first > FEW) {
-      sort_bucket(entries_from(spare, first), entries_from(data, first), next[digit] - first);
-    }
-  }
-  insertion_sort(spare, data, count);
-}
 
 // ---- Dealing into buckets ----
 
@@ -146,8 +22,8 @@ typedef struct {
   ga_sorting plan;
   ga_view x;
   ga_view result;
-  entries dealt;
-  entries spare;
+  ga_entries dealt;
+  ga_entries spare;
   int buckets;
   int64_t parts;
   uint64_t least;      // of the sample
@@ -192,8 +68,8 @@ static void choose_buckets(sorting *work) {
     count += sample[count] != missing;
   }
   uint64_t range = 0;
-  work->least = least_key(sample, count, &range);
-  work->shift = (int)ga_larger(bit_length(range) - CELL_BITS, 0);
+  work->least = ga_least_key(sample, count, &range);
+  work->shift = (int)ga_larger(ga_bit_length(range) - CELL_BITS, 0);
   memset(work->bucket_of, 0, CELLS * sizeof *work->bucket_of);
   for (int64_t i = 0; i < count; i++) {
     work->bucket_of[(sample[i] - work->least) >> work->shift]++;
@@ -208,7 +84,7 @@ static void choose_buckets(sorting *work) {
 
 GA_SPECIALISED void visit_part(const sorting *work, int64_t part, bool writes) {
   const int64_t end = work->x.length * (part + 1) / work->parts;
-  const entries dealt = work->dealt;
+  const ga_entries dealt = work->dealt;
   const uint32_t *bucket_of = work->buckets > 1 ? work->bucket_of : NULL;
   int32_t *next = work->next + work->buckets * part;
   uint64_t keys[TILE];
@@ -262,28 +138,18 @@ static ga_status deal(sorting *work) {
 
 // ---- Finishing ----
 
-GA_SPECIALISED void decode_as(ga_sorting plan, const uint64_t *keys, int64_t count,
-                              void *restrict to, ga_dtype dtype) {
-#pragma omp simd
-  for (int64_t i = 0; i < count; i++) {
-    ga_store_sorted(plan, to, dtype, i, keys[i]);
-  }
-}
-
-GA_SIMD static uint32_t sort_buckets(const void *argument, int64_t begin, int64_t end) {
+static uint32_t sort_buckets(const void *argument, int64_t begin, int64_t end) {
   const sorting *work = argument;
   // After the deal, the last part's places are the buckets' ends.
   const int32_t *ends = work->next + work->buckets * (work->parts - 1);
   for (int64_t bucket = begin; bucket < end; bucket++) {
     const int64_t first = bucket == 0 ? 0 : ends[bucket - 1];
     const int64_t count = ends[bucket] - first;
-    const entries data = entries_from(work->dealt, first);
-    sort_bucket(data, entries_from(work->spare, first), count);
+    const ga_entries data = ga_entries_from(work->dealt, first);
+    ga_sort_bucket(data, ga_entries_from(work->spare, first), count);
     void *to = ga_element(work->result.data, work->result.dtype, first);
-    if (work->result.dtype == GA_F64) {
-      decode_as(work->plan, data.keys, count, to, GA_F64);
-    } else if (!work->plan.gives_positions) {
-      decode_as(work->plan, data.keys, count, to, work->result.dtype);
+    if (!work->plan.gives_positions) {
+      ga_decode_keys(work->plan, data.keys, (ga_view){to, work->result.dtype, count});
     }
   }
   return 0;

@@ -40,6 +40,9 @@ typedef struct {
   cusolverDnHandle_t solver;
   cusolverDnParams_t solver_settings;
 #endif
+#if GA_HAVE_CUSPARSE
+  cusparseHandle_t sparse;
+#endif
   CUmemoryPool small_blocks;
   ga_staging staging;
   ga_plan_cache fft_plans;
@@ -171,6 +174,10 @@ ga_status ga_cuda_check_blas(ga_device *device, cublasStatus_t result);
 
 // One of the routines that cuSOLVER has. GA_GESVD needs a tall matrix.
 ga_status ga_cuda_run_solver(ga_job *job, ga_lapack_call *call);
+
+// The upper factors, in place. The matrices' addresses and their statuses are on the device.
+ga_status ga_cuda_cholesky_batch(ga_device *device, ga_dtype dtype, int order, void *addresses,
+                                 int *statuses, int count);
 
 // For an operation whose library had no header when the package was built.
 ga_status ga_cuda_built_without(const char *library, const char *header);

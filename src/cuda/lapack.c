@@ -32,16 +32,19 @@ static ga_status solve_triangle(ga_device *device, const ga_lapack_call *call) {
   const cublasDiagType_t diagonal = call->unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
   const int n = call->rows;
   const int sides = ga_right_sides(call);
+  const cublasSideMode_t side = call->on_right ? CUBLAS_SIDE_RIGHT : CUBLAS_SIDE_LEFT;
+  const int rows = call->on_right ? sides : n;
+  const int columns = call->on_right ? n : sides;
   if (call->a.dtype == GA_F64) {
     const double one = 1;
     return ga_cuda_check_blas(device,
-                              ga_cuda.cublasDtrsm(blas, CUBLAS_SIDE_LEFT, half, op, diagonal, n,
-                                                  sides, &one, call->a.data, n, call->b.data, n));
+                              ga_cuda.cublasDtrsm(blas, side, half, op, diagonal, rows, columns,
+                                                  &one, call->a.data, n, call->b.data, rows));
   }
   const float one = 1;
   return ga_cuda_check_blas(device,
-                            ga_cuda.cublasStrsm(blas, CUBLAS_SIDE_LEFT, half, op, diagonal, n,
-                                                sides, &one, call->a.data, n, call->b.data, n));
+                            ga_cuda.cublasStrsm(blas, side, half, op, diagonal, rows, columns, &one,
+                                                call->a.data, n, call->b.data, rows));
 }
 
 // Sets `info` to the place, from 1, of the first zero on the diagonal, if there is one.

@@ -128,6 +128,15 @@ ga_status ga_cuda_open_cusolver(void) {
 }
 #endif
 
+#if GA_HAVE_CUSPARSE
+ga_status ga_cuda_open_cusparse(void) {
+  static const symbol symbols[] = {GA_CUSPARSE_FUNCTIONS(SYMBOL)};
+  static library cusparse = {"cusparse", CUSPARSE_VER_MAJOR,   true, TOOLKIT_REMEDY,
+                             symbols,    GA_COUNT_OF(symbols), false};
+  return open_library(&cusparse);
+}
+#endif
+
 #if GA_HAVE_CUFFT
 ga_status ga_cuda_open_cufft(void) {
   static const symbol symbols[] = {GA_CUFFT_FUNCTIONS(SYMBOL)};

@@ -15,6 +15,9 @@
 #if GA_HAVE_CUSOLVER
 #include <cusolverDn.h>
 #endif
+#if GA_HAVE_CUSPARSE
+#include <cusparse.h>
+#endif
 
 // The headers rename some of these to versioned symbols, and the same macros rename our fields.
 // clang-format off
@@ -39,14 +42,21 @@
 
 #define GA_CUBLAS_FUNCTIONS(X)                                                                     \
   X(cublasCreate) X(cublasSetStream) X(cublasSgemm) X(cublasDgemm) X(cublasSgemv) X(cublasDgemv)   \
-  X(cublasStrsm) X(cublasDtrsm)
+  X(cublasStrsm) X(cublasDtrsm) X(cublasSgemmStridedBatched) X(cublasDgemmStridedBatched)          \
+  X(cublasSgetrfBatched) X(cublasDgetrfBatched) X(cublasSgetrsBatched) X(cublasDgetrsBatched)
 
 #define GA_WITH_WORKSPACE(X, routine) X(cusolverDnX##routine) X(cusolverDnX##routine##_bufferSize)
 
 #define GA_CUSOLVER_FUNCTIONS(X)                                                                   \
   X(cusolverDnCreate) X(cusolverDnSetStream) X(cusolverDnCreateParams) X(cusolverDnXgetrs)         \
   GA_WITH_WORKSPACE(X, potrf) GA_WITH_WORKSPACE(X, getrf) GA_WITH_WORKSPACE(X, geqrf)              \
-  GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)
+  GA_WITH_WORKSPACE(X, gesvd) GA_WITH_WORKSPACE(X, syevd)                                          \
+  X(cusolverDnSpotrfBatched) X(cusolverDnDpotrfBatched)
+
+#define GA_CUSPARSE_FUNCTIONS(X)                                                                   \
+  X(cusparseCreate) X(cusparseSetStream) X(cusparseCreateCsr) X(cusparseDestroySpMat)              \
+  X(cusparseCreateDnVec) X(cusparseDestroyDnVec) X(cusparseCreateDnMat) X(cusparseDestroyDnMat)    \
+  X(cusparseSpMV_bufferSize) X(cusparseSpMV) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
 
 #define GA_CUFFT_FUNCTIONS(X)                                                                      \
   X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64)                  \
@@ -63,6 +73,9 @@ typedef struct {
 #if GA_HAVE_CUSOLVER
   GA_CUSOLVER_FUNCTIONS(GA_FUNCTION_FIELD)
 #endif
+#if GA_HAVE_CUSPARSE
+  GA_CUSPARSE_FUNCTIONS(GA_FUNCTION_FIELD)
+#endif
 #if GA_HAVE_CUFFT
   GA_CUFFT_FUNCTIONS(GA_FUNCTION_FIELD)
 #endif
@@ -75,6 +88,7 @@ ga_status ga_cuda_open_driver(void);
 ga_status ga_cuda_open_nvrtc(void);
 ga_status ga_cuda_open_cublas(void);
 ga_status ga_cuda_open_cusolver(void);
+ga_status ga_cuda_open_cusparse(void);
 ga_status ga_cuda_open_cufft(void);
 
 #endif

@@ -132,7 +132,29 @@ ga_status ga_cuda_run_solver(ga_job *job, ga_lapack_call *call) {
   return can_fail ? ga_cuda_download(device, &call->info, room.info, sizeof(int)) : GA_OK;
 }
 
+ga_status ga_cuda_cholesky_batch(ga_device *device, ga_dtype dtype, int order, void *addresses,
+                                 int *statuses, int count) {
+  GA_TRY(enter_solver(device));
+  cusolverDnHandle_t solver = ga_state_of(device)->solver;
+  return check(device, dtype == GA_F64
+                           ? ga_cuda.cusolverDnDpotrfBatched(solver, UPPER, order, addresses, order,
+                                                             statuses, count)
+                           : ga_cuda.cusolverDnSpotrfBatched(solver, UPPER, order, addresses, order,
+                                                             statuses, count));
+}
+
 #else
+
+ga_status ga_cuda_cholesky_batch(ga_device *device, ga_dtype dtype, int order, void *addresses,
+                                 int *statuses, int count) {
+  (void)device;
+  (void)dtype;
+  (void)order;
+  (void)addresses;
+  (void)statuses;
+  (void)count;
+  return ga_cuda_built_without("cuSOLVER", "cusolverDn.h");
+}
 
 ga_status ga_cuda_run_solver(ga_job *job, ga_lapack_call *call) {
   (void)job;

@@ -92,7 +92,11 @@ typedef struct {
 
 static ga_status read_task(ga_job *job, void *argument) {
   const reading *plan = argument;
-  return plan->host.data ? ga_job_download(job, &plan->source, plan->host) : GA_OK;
+  if (!plan->host.data) {
+    return GA_OK;
+  }
+  ga_cpu_backend.prepare_memory(plan->host.data, ga_bytes(plan->host.dtype, plan->host.length));
+  return ga_job_download(job, &plan->source, plan->host);
 }
 
 ga_status ga_read(ga_array *array, ga_reading why, ga_view host) {

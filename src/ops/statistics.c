@@ -97,70 +97,56 @@ ga_status ga_select_ranks(ga_operand source, const ga_ranks *wanted, ga_ranked *
   return ga_perform((ga_work){"select", "sort", select_task, &plan}, &plan.source, 1, NULL, NULL);
 }
 
-// ---- Groups ----
+// ---- Runs ----
 
 typedef struct {
-  ga_operand operands[2]; // the codes, then any elements to add
-  int64_t groups;
-  bool skip_missing;
-} grouping;
+  ga_operand operands[3]; // the elements, then any ranks, then any starts
+  ga_sorting sorting;
+  ga_runs runs;
+  int64_t each; // ranks for each run
+} ordering_runs;
 
-static ga_status tabulate_task(ga_job *job, void *argument) {
-  const grouping *work = argument;
-  ga_view bins;
+static ga_status sort_runs_task(ga_job *job, void *argument) {
+  const ordering_runs *work = argument;
+  ga_view x;
   ga_view result;
-  GA_TRY(ga_job_stage_as(job, &work->operands[0], GA_I32, &bins));
-  GA_TRY(ga_job_result(job, GA_I32, work->groups, &result));
-  GA_TRY(ga_job_fill(job, 0, result));
-  const bool empty = bins.length == 0 || result.length == 0;
-  return empty ? GA_OK : job->device->backend->tabulate(job, bins, result);
+  GA_TRY(ga_job_stage(job, &work->operands[0], &x));
+  GA_TRY(ga_job_result(job, work->sorting.gives_positions ? GA_I32 : x.dtype, x.length, &result));
+  return job->device->backend->sort_runs(job, work->sorting, work->runs, x, result);
 }
 
-ga_status ga_tabulate(ga_operand bins, int64_t count, ga_array *result) {
-  grouping plan = {.operands = {bins}, .groups = count};
-  const ga_work work = {"tabulate", "tabulate", tabulate_task, &plan};
+ga_status ga_sort_runs(ga_sorting sorting, ga_operand source, int64_t length, ga_array *result) {
+  if (length == source.length || source.length > GA_I32_MAX) {
+    return ga_sort(sorting, source, result);
+  }
+  ordering_runs plan = {{source}, sorting, {source.length / length, length, NULL}, 0};
+  const ga_work work = {sorting.gives_positions ? "order" : "sort", "sort", sort_runs_task, &plan};
   return ga_perform(work, plan.operands, 1, result, NULL);
 }
 
-static ga_status locate_task(ga_job *job, void *argument) {
-  const grouping *work = argument;
-  ga_view breaks;
+static ga_status select_runs_task(ga_job *job, void *argument) {
+  const ordering_runs *work = argument;
+  ga_runs runs = work->runs;
   ga_view x;
+  ga_view ranks;
   ga_view result;
-  GA_TRY(ga_job_stage_as(job, &work->operands[0], GA_F64, &breaks));
-  GA_TRY(ga_job_stage_as(job, &work->operands[1], GA_F64, &x));
-  GA_TRY(ga_job_result(job, GA_I32, x.length, &result));
-  return x.length == 0 ? GA_OK : job->device->backend->locate(job, breaks, x, result);
+  GA_TRY(ga_job_stage(job, &work->operands[0], &x));
+  GA_TRY(ga_job_stage_as(job, &work->operands[1], GA_I32, &ranks));
+  if (runs.length == 0) {
+    ga_view starts;
+    GA_TRY(ga_job_stage_as(job, &work->operands[2], GA_I32, &starts));
+    runs.starts = starts.data;
+  }
+  GA_TRY(ga_job_result(job, x.dtype, runs.count * work->each, &result));
+  return job->device->backend->select_runs(job, runs, x, ranks, result);
 }
 
-ga_status ga_locate(ga_operand breaks, ga_operand x, ga_array *result) {
-  grouping plan = {.operands = {breaks, x}};
-  const ga_work work = {"locate", "locate", locate_task, &plan};
-  return ga_perform(work, plan.operands, 2, result, NULL);
-}
-
-static ga_status group_sums_task(ga_job *job, void *argument) {
-  const grouping *work = argument;
-  ga_view codes;
-  ga_view x;
-  GA_TRY(ga_job_stage_as(job, &work->operands[0], GA_I32, &codes));
-  GA_TRY(ga_job_stage(job, &work->operands[1], &x));
-  const ga_reduction plan = {.inner = work->groups,
-                             .length = codes.length,
-                             .outer = x.length / codes.length,
-                             .reducer = GA_SUM,
-                             .result_dtype = ga_is_float(x.dtype) ? x.dtype : GA_F64,
-                             .skip_missing = work->skip_missing};
-  ga_view result;
-  GA_TRY(ga_job_result(job, plan.result_dtype, plan.inner * plan.outer, &result));
-  return job->device->backend->group_sums(job, &plan, x, codes, result);
-}
-
-ga_status ga_group_sums(ga_operand x, ga_operand codes, int64_t groups, bool skip_missing,
-                        ga_array *result) {
-  grouping plan = {{codes, x}, groups, skip_missing};
-  const ga_work work = {"rowsum", "rowsum", group_sums_task, &plan};
-  return ga_perform(work, plan.operands, 2, result, NULL);
+ga_status ga_select_in_runs(ga_operand source, ga_operand starts, ga_operand ranks, int64_t each,
+                            int64_t length, ga_array *result) {
+  const ga_runs runs = {length > 0 ? source.length / length : starts.length - 1, length, NULL};
+  ordering_runs plan = {{source, ranks, starts}, {0}, runs, each};
+  const ga_work work = {"select", "sort", select_runs_task, &plan};
+  return ga_perform(work, plan.operands, length > 0 ? 2 : 3, result, NULL);
 }
 
 // ---- Distances ----

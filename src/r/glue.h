@@ -265,7 +265,9 @@ SEXP ga_r_summary(ga_reducing *request);
   X(slot, 1) X(holds_tracked, 1) X(untracked, 2) X(bare, 2) X(still_means, 3)                      \
   X(formula, 1) X(is_same, 2)                                                                      \
   X(reshape, 3) X(rearrange, 6) X(bind, 4) X(unpack, 2) X(scan, 3) X(sort, 4) X(tabulate, 2)       \
-  X(group_sums, 4) X(distances, 4) X(factor, 3) X(solve, 3) X(backsolve, 4) X(which, 1)            \
+  X(reduce_groups, 5) X(distances, 4) X(factor, 3) X(solve, 3) X(backsolve, 4) X(which, 1)         \
+  X(sort_runs, 5) X(select_runs, 3) X(match, 2) X(nearest, 2) X(divide, 2)                         \
+  X(batch_matmul, 4) X(batch_factor, 4) X(sparse_matmul, 5) X(notes_of, 1)                         \
   X(select, 2) X(available, 0)                                                                     \
   X(reduce_to_float, 4) X(holds_array, 2) X(branches_taken, 1) X(mark_host_read, 1)                \
   X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \

@@ -1,5 +1,8 @@
 // Entry points for `[`, `[<-` and gpu_slice(). Most names are dealt with in R.
 #include "ops/index.h"
+
+#include <string.h>
+
 #include "cpu/tiny.h"
 #include "r/names.h"
 #include "r/tape.h"
@@ -8,6 +11,9 @@
 #define WHOLE_AXIS R_EmptyEnv
 
 #define REGION 512
+
+// For a shorter mask, the copy that a range saves is not worth a route that depends on its values.
+#define LEAST_WHOLE_MASK 4096
 
 // Whether a host subscript is first, first + step, and so on. Reading it by regions leaves a
 // compact sequence such as 1:n unexpanded.
@@ -55,12 +61,30 @@ static bool find_range(SEXP numbers, ga_subscript *range) {
   return true;
 }
 
+// Code that drops incomplete rows mostly drops none, and a range needs no copy. Looking at a mask
+// on a GPU would cost a wait.
+static bool keeps_all(SEXP mask, int64_t extent) {
+  if (TYPEOF(mask) != LGLSXP || XLENGTH(mask) != extent || extent < LEAST_WHOLE_MASK) {
+    return false;
+  }
+  const ga_operand operand = ga_r_operand(mask);
+  ga_buffer *buffer = NULL;
+  if (!ga_operand_on_cpu(&operand)) {
+    return false;
+  }
+  if (operand.array) {
+    ga_r_check(ga_array_buffer(operand.array, &buffer));
+  }
+  const int32_t *values = buffer ? buffer->view.data : operand.host;
+  return values[0] == 1 && memcmp(values, values + 1, ga_bytes(GA_LGL, extent - 1)) == 0;
+}
+
 static void add_subscript(ga_indexing *request, int axis, SEXP given, int64_t extent) {
   const ga_subscripts *all = &request->subscripts;
   ga_subscript *subscript = &all->axes[axis];
   *subscript = (ga_subscript){.kind = GA_RANGE, .extent = extent, .step = 1};
-  if (given == WHOLE_AXIS || given == R_NilValue) {
-    subscript->count = given == WHOLE_AXIS ? extent : 0;
+  if (given == WHOLE_AXIS || given == R_NilValue || keeps_all(given, extent)) {
+    subscript->count = given == R_NilValue ? 0 : extent;
     return;
   }
   if (!ga_r_is_numbers(given)) {

@@ -54,3 +54,11 @@ SEXP ga_call_backsolve(SEXP a, SEXP b, SEXP upper, SEXP transpose) {
   request.call.transpose = ga_r_flag(transpose, "transpose");
   return answer(&request);
 }
+
+// `b` times the inverse of the upper triangle `a`.
+SEXP ga_call_divide(SEXP b, SEXP a) {
+  ga_linalg request = start_request("backsolve", GA_TRSM, a, b);
+  request.call.upper = true;
+  request.call.on_right = true;
+  return answer(&request);
+}

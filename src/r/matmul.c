@@ -141,13 +141,14 @@ SEXP ga_call_matmul(SEXP x, SEXP y, SEXP transpose_a, SEXP transpose_b, SEXP fam
   return result;
 }
 
-static bool multiplies_on_host(SEXP x) {
-  return TYPEOF(x) == CPLXSXP || (Rf_isS4(x) && !ga_r_has_class(x));
+static bool is_left_to_r(SEXP x) {
+  const bool is_sparse = TYPEOF(x) == VECSXP && Rf_inherits(x, "GPUSparse");
+  return is_sparse || TYPEOF(x) == CPLXSXP || (Rf_isS4(x) && !ga_r_has_class(x));
 }
 
 // For base R's generics. NULL if an operand is not ours to multiply.
 SEXP ga_call_product(SEXP x, SEXP y, SEXP transpose_a, SEXP transpose_b, SEXP family) {
-  if (multiplies_on_host(x) || multiplies_on_host(y)) {
+  if (is_left_to_r(x) || is_left_to_r(y)) {
     return R_NilValue;
   }
   return ga_call_matmul(x, y, transpose_a, transpose_b, family, R_NilValue);

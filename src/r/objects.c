@@ -56,3 +56,24 @@ void *ga_r_handle_record(SEXP handle, size_t size, void (*clear)(void *record)) 
   }
   return owned->record;
 }
+
+// The environment lives as long as the handle does, which is the key of a weak reference to it.
+static void forget_notes(void *record) {
+  (void)record;
+}
+
+// An environment for what R works out about an object. It is empty again after saving. NULL if
+// `handle` is not one.
+SEXP ga_call_notes_of(SEXP handle) {
+  if (!ga_r_is_handle(handle, "notes")) {
+    return R_NilValue;
+  }
+  SEXP *notes = ga_r_handle_record(handle, sizeof(SEXP), forget_notes);
+  if (!*notes) {
+    SEXP fresh = PROTECT(R_NewEnv(R_EmptyEnv, FALSE, 0));
+    R_MakeWeakRef(handle, fresh, R_NilValue, FALSE);
+    *notes = fresh;
+    UNPROTECT(1);
+  }
+  return *notes;
+}

@@ -114,13 +114,8 @@ static uint32_t totals_read(SEXP reducer, SEXP skips) {
 TOTALS_READER(reduce_reads, arguments[4])
 TOTALS_READER(float_reduce_reads, arguments[3])
 TOTALS_READER(summary_reads, arguments[2])
+TOTALS_READER(group_reads, arguments[4])
 TOTALS_READER(scan_reads, R_NilValue)
-
-static uint32_t group_sums_read(const SEXP *arguments, SEXP operands, uint32_t wanted) {
-  (void)operands;
-  (void)wanted;
-  return Rf_asLogical(arguments[3]) == TRUE;
-}
 
 // A kernel's input is its operand, and a lookup reads the subscript.
 static uint32_t step_reads(const SEXP *arguments, SEXP operands, uint32_t wanted) {
@@ -165,7 +160,8 @@ static const watch watches[GA_ENTRY_COUNT] = {
     RECORDED(summary, "back_summary", "x..", summary_reads),
     RECORDED(scan, "back_scan", "x..", scan_reads),
     RECORDED(sort, "back_sort", "x..", reads_first),
-    RECORDED(group_sums, "back_group_sums", "x...", group_sums_read),
+    RECORDED(sort_runs, "back_sort_runs", "x....", reads_first),
+    RECORDED(reduce_groups, "back_reduce_groups", "x....", group_reads),
     RECORDED(comoment, "back_comoment", "xx.", reads_everything),
     RECORDED(distances, "back_distances", "x...", reads_first_and_value),
     RECORDED(unpack, "back_unpack", "x.", NULL),
@@ -181,6 +177,7 @@ static const watch watches[GA_ENTRY_COUNT] = {
     RECORDED(factor, "back_factor", "x..", factor_reads),
     RECORDED(solve, "back_solve", "xx", reads_first_and_value),
     RECORDED(backsolve, "back_backsolve", "xx..", reads_first_and_value),
+    RECORDED(batch_matmul, "back_batch_product", "xx..", reads_other),
     RECORDED(step, "back_step", ".l", step_reads),
     [GA_ENTRY_read_small] = {.conduct = DECLINES},
     PASSED(facts),
@@ -189,6 +186,8 @@ static const watch watches[GA_ENTRY_COUNT] = {
     PASSED(peek),
     PASSED(which),
     PASSED(tabulate),
+    PASSED(match),
+    PASSED(locate),
     PASSED(run_kernel),
     PASSED(formula),
     PASSED(mark_each),

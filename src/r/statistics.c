@@ -1,4 +1,4 @@
-// Entry points for cumulative functions, sorting, groups, moments and distances. R has checked
+// Entry points for cumulative functions, sorting, moments and distances. R has checked
 // their arguments, and gives the flat results their shapes.
 #include "ops/statistics.h"
 
@@ -48,26 +48,24 @@ SEXP ga_call_select(SEXP x, SEXP ranks) {
   return answer;
 }
 
-SEXP ga_call_tabulate(SEXP bins, SEXP count) {
+// `rows` is the length of each run.
+SEXP ga_call_sort_runs(SEXP x, SEXP rows, SEXP decreasing, SEXP missing_first,
+                       SEXP gives_positions) {
   ga_r_read_options();
+  const ga_sorting sorting = {Rf_asLogical(decreasing), Rf_asLogical(missing_first),
+                              Rf_asLogical(gives_positions)};
   SEXP blank = PROTECT(ga_r_blank());
-  ga_r_check(ga_tabulate(ga_r_operand(bins), Rf_asInteger(count), ga_r_blank_array(blank)));
+  ga_r_check(ga_sort_runs(sorting, ga_r_operand(x), Rf_asInteger(rows), ga_r_blank_array(blank)));
   return ga_r_finish(blank, 0);
 }
 
-SEXP ga_call_locate(SEXP breaks, SEXP x) {
+// `runs` is their one length, or their starts. `ranks` is a matrix with a column for all or each.
+SEXP ga_call_select_runs(SEXP x, SEXP runs, SEXP ranks) {
   ga_r_read_options();
+  const int64_t length = XLENGTH(runs) == 1 ? Rf_asInteger(runs) : 0;
   SEXP blank = PROTECT(ga_r_blank());
-  ga_r_check(ga_locate(ga_r_operand(breaks), ga_r_operand(x), ga_r_blank_array(blank)));
-  return ga_r_finish(blank, 0);
-}
-
-SEXP ga_call_group_sums(SEXP x, SEXP codes, SEXP groups, SEXP na_rm) {
-  ga_r_read_options();
-  const bool skip_missing = ga_r_flag(na_rm, "na.rm");
-  SEXP blank = PROTECT(ga_r_blank());
-  ga_r_check(ga_group_sums(ga_r_operand(x), ga_r_operand(codes), Rf_asInteger(groups), skip_missing,
-                           ga_r_blank_array(blank)));
+  ga_r_check(ga_select_in_runs(ga_r_operand(x), ga_r_operand(runs), ga_r_operand(ranks),
+                               ga_r_shape(ranks).extents[0], length, ga_r_blank_array(blank)));
   return ga_r_finish(blank, 0);
 }
 

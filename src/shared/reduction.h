@@ -202,6 +202,18 @@ GA_RULE double ga_finish_comparison(ga_partial partial, const ga_reduction *plan
   return extreme;
 }
 
+// Groups differ in size, so each counts its elements down from 0, and is finished by this plan.
+GA_RULE ga_reduction ga_finishing_groups(ga_reduction plan) {
+  plan.length = 0;
+  return plan;
+}
+
+GA_RULE void ga_group_take(ga_partial *partial, ga_accumulator accumulator,
+                           const ga_reduction *plan, double x, int64_t position) {
+  ga_partial_take(partial, accumulator, plan, x, position);
+  partial->count -= accumulator == GA_ADDS;
+}
+
 // Stores result number `i`.
 GA_RULE void ga_partial_finish(ga_partial partial, ga_accumulator accumulator,
                                const ga_reduction *plan, bool wraps, void *results, int64_t i,

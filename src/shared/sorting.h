@@ -26,6 +26,18 @@ typedef struct {
   int32_t missing;
 } ga_ranked;
 
+// A vector cut into runs of neighbours: of one `length`, or else at `starts`, which has an offset
+// for each and then the end.
+typedef struct {
+  int64_t count;
+  int64_t length;
+  const int32_t *starts;
+} ga_runs;
+
+GA_RULE int64_t ga_run_start(ga_runs runs, int64_t run) {
+  return runs.starts ? runs.starts[run] : run * runs.length;
+}
+
 // A key has as many bits as its element.
 GA_RULE uint64_t ga_largest_key(ga_dtype dtype) {
   return dtype == GA_F64 ? ~0ull : 0xffffffffull;

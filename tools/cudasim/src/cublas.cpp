@@ -159,3 +159,99 @@ cublasStatus_t cublasDtrsm(cublasHandle_t handle, cublasSideMode_t side, cublasF
                            const double *alpha, const double *a, int lda, double *b, int ldb) {
   return trsm(cblas_dtrsm, handle, side, half, op, diagonal, m, n, *alpha, a, lda, b, ldb);
 }
+
+// ---- Batches ----
+
+// As gemm, for matrices that lie a stride apart. The results must not overlap.
+template <class T>
+static cublasStatus_t gemm_batch(auto host_gemm, cublasHandle_t handle, cublasOperation_t op_a,
+                                 cublasOperation_t op_b, int m, int n, int k, T alpha, const T *a,
+                                 int lda, long long step_a, const T *b, int ldb, long long step_b,
+                                 T beta, T *c, int ldc, long long step_c, int count) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  int a_rows = op_a == CUBLAS_OP_N ? m : k;
+  int a_columns = op_a == CUBLAS_OP_N ? k : m;
+  int b_rows = op_b == CUBLAS_OP_N ? k : n;
+  int b_columns = op_b == CUBLAS_OP_N ? n : k;
+
+  DEMAND_USABLE(handle);
+  DEMAND(m >= 0 && n >= 0 && k >= 0 && count >= 0, INVALID_VALUE);
+  DEMAND(lda >= std::max(1, a_rows), INVALID_VALUE);
+  DEMAND(ldb >= std::max(1, b_rows), INVALID_VALUE);
+  DEMAND(ldc >= std::max(1, m), INVALID_VALUE);
+  DEMAND(count <= 1 || step_c >= (long long)ldc * n, INVALID_VALUE);
+  for (int i = 0; i < count; i++, a += step_a, b += step_b, c += step_c) {
+    DEMAND(unlock_matrix(a, a_rows, a_columns, lda), EXECUTION_FAILED);
+    DEMAND(unlock_matrix(b, b_rows, b_columns, ldb), EXECUTION_FAILED);
+    DEMAND(unlock_matrix(c, m, n, ldc), EXECUTION_FAILED);
+    host_gemm(CblasColMajor, to_cblas(op_a), to_cblas(op_b), m, n, k, alpha, a, lda, b, ldb, beta,
+              c, ldc);
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// LAPACK's Fortran routines. Each character argument has a hidden length at the end.
+extern "C" void sgetrf_(...), dgetrf_(...), sgetrs_(...), dgetrs_(...);
+
+// Each matrix has a status on the device, and `n` pivots that count from 1.
+template <class T>
+static cublasStatus_t getrf_batch(auto host_getrf, cublasHandle_t handle, int n, T *const a[],
+                                  int lda, int *pivots, int *statuses, int count) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  DEMAND_USABLE(handle);
+  DEMAND(n >= 0 && count >= 0 && lda >= std::max(1, n), INVALID_VALUE);
+  // Null asks for no pivoting, which is not simulated.
+  DEMAND(pivots, NOT_SUPPORTED);
+  DEMAND(unlock_batch(a, count, n, n, lda), EXECUTION_FAILED);
+  DEMAND(unlock_matrix(pivots, n, count, n) && unlock_vector(statuses, count), EXECUTION_FAILED);
+  for (int i = 0; i < count; i++) {
+    host_getrf(&n, &n, a[i], &lda, pivots + size_t(n) * i, statuses + i);
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+// Unlike getrf's, its one status is on the host.
+template <class T>
+static cublasStatus_t getrs_batch(auto host_getrs, cublasHandle_t handle, cublasOperation_t op,
+                                  int n, int sides, const T *const a[], int lda, const int *pivots,
+                                  T *const b[], int ldb, int *status, int count) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  DEMAND_USABLE(handle);
+  DEMAND(n >= 0 && sides >= 0 && count >= 0 && status, INVALID_VALUE);
+  DEMAND(lda >= std::max(1, n) && ldb >= std::max(1, n), INVALID_VALUE);
+  *status = 0;
+  DEMAND(pivots, NOT_SUPPORTED);
+  DEMAND(unlock_batch(a, count, n, n, lda) && unlock_batch(b, count, n, sides, ldb),
+         EXECUTION_FAILED);
+  DEMAND(unlock_matrix(pivots, n, count, n), EXECUTION_FAILED);
+  for (int i = 0; i < count; i++) {
+    host_getrs(op == CUBLAS_OP_N ? "N" : "T", &n, &sides, a[i], &lda, pivots + size_t(n) * i, b[i],
+               &ldb, status, size_t(1));
+  }
+  return CUBLAS_STATUS_SUCCESS;
+}
+
+#define BATCHED_CALLS(T, Letter, letter)                                                           \
+  cublasStatus_t cublas##Letter##gemmStridedBatched(                                               \
+      cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,  \
+      const T *alpha, const T *a, int lda, long long step_a, const T *b, int ldb,                  \
+      long long step_b, const T *beta, T *c, int ldc, long long step_c, int count) {               \
+    return gemm_batch(cblas_##letter##gemm, handle, op_a, op_b, m, n, k, *alpha, a, lda, step_a,   \
+                      b, ldb, step_b, *beta, c, ldc, step_c, count);                               \
+  }                                                                                                \
+  cublasStatus_t cublas##Letter##getrfBatched(cublasHandle_t handle, int n, T *const a[], int lda, \
+                                              int *pivots, int *statuses, int count) {             \
+    return getrf_batch(letter##getrf_, handle, n, a, lda, pivots, statuses, count);                \
+  }                                                                                                \
+  cublasStatus_t cublas##Letter##getrsBatched(                                                     \
+      cublasHandle_t handle, cublasOperation_t op, int n, int sides, const T *const a[], int lda,  \
+      const int *pivots, T *const b[], int ldb, int *status, int count) {                          \
+    return getrs_batch(letter##getrs_, handle, op, n, sides, a, lda, pivots, b, ldb, status,       \
+                       count);                                                                     \
+  }
+
+BATCHED_CALLS(float, S, s)
+BATCHED_CALLS(double, D, d)

@@ -2,7 +2,7 @@
 // host's LAPACK. What the documents leave unspecified is spoiled, so that nothing can rely on it:
 // the workspace, a destroyed matrix, and the signs of singular and eigenvectors.
 //
-// Only the 64-bit interface is here, since the sizes of the older one's workspaces can overflow.
+// Of the older interface only the batched calls are here, since its workspaces' sizes can overflow.
 #include <cusolverDn.h>
 
 #include <algorithm>
@@ -199,6 +199,14 @@ static const char *letter_of(cublasFillMode_t half) {
 
 // ---- Cholesky factors, which may use the other triangle as workspace ----
 
+static void factor_cholesky(Matrix a, cublasFillMode_t half, int *info) {
+  a.choose(spotrf_, dpotrf_)(letter_of(half), &a.rows, a.data, &a.leading, info, one_letter);
+  const bool upper = half == CUBLAS_FILL_MODE_UPPER;
+  for (int column = 0; column < a.rows; column++) {
+    a.part(upper ? column + 1 : 0, column, upper ? a.rows - column - 1 : column, 1).spoil();
+  }
+}
+
 Status cusolverDnXpotrf_bufferSize(Handle handle, Params, cublasFillMode_t, int64_t n,
                                    cudaDataType type, const void *data, int64_t lda, SIZES_END) {
   return give_sizes(handle, matrix_of(type, data, n, n, lda), compute_type, on_device, on_host);
@@ -209,12 +217,32 @@ Status cusolverDnXpotrf(Handle handle, Params, cublasFillMode_t half, int64_t n,
   Matrix a = matrix_of(type, data, n, n, lda);
   ENTER_ROUTINE();
   DEMAND(is_half(half), INVALID_VALUE);
-  a.choose(spotrf_, dpotrf_)(letter_of(half), &a.rows, data, &a.leading, info, one_letter);
-  const bool upper = half == CUBLAS_FILL_MODE_UPPER;
-  for (int column = 0; column < n; column++) {
-    a.part(upper ? column + 1 : 0, column, upper ? n - column - 1 : column, 1).spoil();
+  factor_cholesky(a, half, info);
+  return CUSOLVER_STATUS_SUCCESS;
+}
+
+template <class T>
+static Status potrf_batch(Handle handle, cudaDataType type, cublasFillMode_t half, int n, T *a[],
+                          int lda, int *statuses, int count) {
+  std::lock_guard guard(lock);
+  RelockOnExit relock;
+  DEMAND_USABLE(handle);
+  DEMAND(is_half(half) && n >= 0 && lda >= std::max(1, n) && count >= 1, INVALID_VALUE);
+  DEMAND(unlock_batch(a, count, n, n, lda) && unlock_vector(statuses, count), EXECUTION_FAILED);
+  for (int i = 0; i < count; i++) {
+    factor_cholesky(matrix_of(type, a[i], n, n, lda), half, statuses + i);
   }
   return CUSOLVER_STATUS_SUCCESS;
+}
+
+Status cusolverDnSpotrfBatched(Handle handle, cublasFillMode_t half, int n, float *a[], int lda,
+                               int *statuses, int count) {
+  return potrf_batch(handle, CUDA_R_32F, half, n, a, lda, statuses, count);
+}
+
+Status cusolverDnDpotrfBatched(Handle handle, cublasFillMode_t half, int n, double *a[], int lda,
+                               int *statuses, int count) {
+  return potrf_batch(handle, CUDA_R_64F, half, n, a, lda, statuses, count);
 }
 
 // ---- LU factors ----

@@ -1,6 +1,8 @@
 // What the stand-in numerical libraries share. Each defines STATUS(name) as its own status code.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.h"
 
 // Unless `ok` holds, says so on stderr and returns that status from the caller.
@@ -36,6 +38,14 @@ bool unlock_matrix(const T *matrix, int rows, int columns, int leading) {
 template <class T>
 bool unlock_vector(const T *vector, int length) {
   return unlock_matrix(vector, length, 1, length);
+}
+
+// The same for a batch, whose list of addresses must be on the device too.
+template <class T>
+bool unlock_batch(T *const *matrices, int count, int rows, int columns, int leading) {
+  return unlock_vector(matrices, count) && std::all_of(matrices, matrices + count, [=](T *matrix) {
+           return unlock_matrix(matrix, rows, columns, leading);
+         });
 }
 
 } // namespace cudasim
