@@ -187,7 +187,9 @@ fit_by_reweighting <- function(arguments, family, with_arrays, with_plain) {
     arguments[early] <- lapply(arguments[early], plain_unless_tracked)
   }
   arguments$family <- family
-  arguments$family[family_functions] <- lapply(family[family_functions], lent_with_routines)
+  arguments$family[family_functions] <- lapply(family[family_functions], function(fn) {
+    lent_with_routines(fn, rep.int = function(value, times) rep.int(placed(value), times))
+  })
   # A factor or a matrix of counts is a vector once the family has seen it.
   arguments$family$initialize <- as.expression(c(as.expression(family$initialize), bquote({
     y <- .(placed)(y)

@@ -124,6 +124,7 @@ sparse_product <- function(name, x, y, turns_x = FALSE, turns_y = FALSE) {
 #' @noRd
 sparse_by_dense <- function(x, turns_x, dense, turns_dense, operands) {
   x <- if (is_gpu_sparse(x)) x else remembered_sparse(x, dense)
+  sparse_lines(x)
   x <- if (turns_x) t(x) else x
   dense <- placed_beside(dense, x$values)
   if (!is.matrix(dense)) {

@@ -163,7 +163,7 @@ sparse_beside <- function(value, like) {
 
 #' @export
 dim.GPUSparse <- function(x) {
-  if (x$turned) rev(x$dim) else x$dim
+  if (isTRUE(x$turned)) rev(x$dim) else x$dim
 }
 
 #' @export

@@ -1,10 +1,10 @@
 # Times the installed gpuarray against its peers, and prints Markdown tables.
 #
 #   Rscript tools/benchmark_peers.R [--backend=cpu|cuda]
-#     [--cases=all|operations|fusion|distributions|gradients|ordinary|workloads] [--runs=15]
-#     [--scale=1] [--scripts=REGEX]
+#     [--cases=all|operations|fusion|distributions|gradients|statistics|ordinary|workloads]
+#     [--runs=15] [--scale=1] [--scripts=REGEX]
 #
-# --scripts chooses among the whole scripts, and among the distributions' calls.
+# --scripts chooses among the whole scripts, and among the calls of distributions and statistics.
 # A missed target is reported, and is not a failure. docs/performance.md has the method.
 
 library(gpuarray)
@@ -15,7 +15,9 @@ for (file in list.files(folder, "[.]R$", full.names = TRUE)) {
 }
 
 flags <- parse_flags(list(backend = "cpu", cases = "all", runs = "15", scale = "1", scripts = "."))
-groups <- c("operations", "fusion", "distributions", "gradients", "ordinary", "workloads")
+groups <- c(
+  "operations", "fusion", "distributions", "gradients", "statistics", "ordinary", "workloads"
+)
 cases <- match.arg(flags$cases, c("all", groups))
 runs <- as.integer(flags$runs)
 scale <- as.double(flags$scale)
@@ -60,6 +62,9 @@ if (cases %in% c("all", "gradients")) {
     report_rows(rbind(small_gradients(runs), long_tapes(runs, scale)))
   }
 }
+if (cases %in% c("all", "statistics")) {
+  report_statistics(folder, min(runs, 9), scale, flags$scripts, on_cpu)
+}
 if (cases == "ordinary" && on_cpu) {
   batch <- ceiling(20000 * scale)
   report("Masks on plain values; the peer is the original", mask_costs(runs, batch))
@@ -85,7 +90,7 @@ if (cases %in% c("all", "workloads")) {
       least = function(name) {
         switch(name, gibbs = , rolling = 0.25, pde = 8, mle_counts = 6, matern_gp = 3, 0.85)
       },
-      mean_target = NA
+      mean_target = 2.5
     )
   }
 }

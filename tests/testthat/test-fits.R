@@ -51,7 +51,9 @@ test_that("lm() gives base R's object", {
   expect_true(paste0(place(), "_crossprod") %in% trace$route)
   expect_same_fit(lm(y ~ x + f + text + (u > 1.5), weights = u, offset = k, x = TRUE, y = TRUE))
   expect_same_fit(lm(y ~ 0 + f + log(u) + I(u^2), weights = w))
-  expect_same_fit(lm(y ~ x * f + gaps, na.action = na.exclude, contrasts = list(f = "contr.sum")))
+  expect_same_fit(lm(y ~ x * f + gaps, contrasts = list(f = "contr.sum")))
+  # R's own code reads which rows these leave.
+  expect_same_fit(lm(y ~ gaps, na.action = na.exclude), on_host = TRUE)
   expect_same_fit(lm(y ~ u + I(2 * u) + x + offset(z)))
   expect_same_fit(lm(cbind(y, k) ~ x, weights = w))
   expect_same_fit(lm(k ~ 1))

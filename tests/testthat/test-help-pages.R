@@ -66,6 +66,7 @@ differ_when_wrapped <- c(
   "base/delayedAssign" = "this test's wrapping evaluates the promise",
   "base/match.fun" = "an error shows how an array is held",
   "base/qr" = "a Hilbert matrix magnifies rounding",
+  "base/qraux" = "past the rank, the factors are made from rounding errors",
   "base/sort" = "a partial sort is a whole one",
   "stats/nls" = "rounding changes the number of iterations",
   "stats/plot.profile" = "rounding changes the tolerance that was reached",
@@ -74,6 +75,13 @@ differ_when_wrapped <- c(
 
 skip_if(length(tools::Rd_db("base")) == 0, "this R was packed without its help pages")
 pages <- c(example_statements("base"), example_statements("stats"))
+
+# Help has two pages for a name that is masked.
+pages <- lapply(pages, lapply, function(statement) {
+  is_example <- is.call(statement) && endsWith(deparse1(statement[[1]]), "example")
+  if (is_example && is.null(statement$package)) statement$package <- c("stats", "base")
+  statement
+})
 plain <- outcomes_of(pages, "plain")
 
 test_that("the examples are there, and run", {

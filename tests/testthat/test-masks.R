@@ -1,4 +1,5 @@
 masks <- Filter(is_mask_needed, masked_names())
+source(test_path("fixtures", "help_pages.R"), local = TRUE)
 
 # Calls of each mask, with few and many arguments, that fail as well as succeed.
 plain_calls <- function(name) {
@@ -20,6 +21,9 @@ plain_calls <- function(name) {
     dgamma(p, 2, scale = 3), pt(p, 3, ncp = 1), mahalanobis(m, k, s), writeBin(p, raw()),
     `mode<-`(k, "double"), `storage.mode<-`(m, "integer"), split.screen(k[1:2]),
     PP.test(cumsum(sin(1:30))), ts(p, start = 2000), ave(p, c(1, 1, 2), FUN = max),
+    lm.wfit(s, p, k), qr.Q(qr(m)), qr.R(qr(m)), qr.coef(qr(s), k), qr.qy(qr(s), k), qr.qty(qr(s), k),
+    qr.resid(qr(s), k), qr.fitted(qr(s), k), lm(p ~ k, weights = k), glm(k ~ p, poisson),
+    lm(p ~ unknown), table(k, by = p, useNA = "always"),
     mapply("twice", k, p), Map(twice, v = c(a = 1), 2)
   )
   c(
@@ -53,8 +57,11 @@ test_that("on plain values each mask has its original's value and conditions", {
     graphics.off()
     result <- outcome(function() withVisible(eval(call, data, scope)), list())
     conditions <- c(result$warnings, if (result$failed) list(result$value))
+    # A model holds the environments of its formula and its family, which are new each time.
+    is_model <- as.character(call[[1]]) %in% c("lm", "glm", "glm.fit")
     list(
-      value = if (!result$failed) result$value, messages = lapply(conditions, conditionMessage),
+      value = if (!result$failed) if (is_model) portable(result$value) else result$value,
+      messages = lapply(conditions, conditionMessage),
       classes = lapply(conditions, class), seed = .Random.seed,
       # A primitive's conditions show the call of it in the mask.
       calls = if (!is.primitive(originals[[as.character(call[[1]])]])) {
@@ -80,7 +87,8 @@ test_that("on plain values each mask has its original's value and conditions", {
 test_that("a mask evaluates an argument once, and an error there keeps its class", {
   fail <- function() stop(errorCondition("its own words", class = "mine"))
   pdf(NULL)
-  for (name in masks) {
+  # R's own lm() and glm() evaluate their formulas more than once.
+  for (name in setdiff(masks, c("lm", "glm"))) {
     first <- intersect(names(formals(name)), mask_rows[[name]]$operands %||% c("x", "..."))[1]
     tag <- if (first != "...") first
     call <- function(argument) as.call(c(as.name(name), setNames(list(argument), tag)))
@@ -207,6 +215,13 @@ test_that("the manual's table lists every mask, and each function in it stays on
     apply = apply(x, 1, sum), backsolve = backsolve(x, x), forwardsolve = forwardsolve(x, x),
     matrix = matrix(x, 9, 2), array = array(x, 18), any = any(x > 1), all = all(x > 1),
     rep_len = rep_len(x, 4), rep.int = rep.int(x, 2), as.matrix = as.matrix(dist(x)),
+    match = match(x, x), "%in%" = x %in% 1, findInterval = findInterval(x, 1:2), cut = cut(x, 2),
+    duplicated = duplicated(x[, 1]), tapply = tapply(x, x, sum), "%x%" = x %x% x,
+    kronecker = kronecker(x, x), qr.Q = qr.Q(qr(x)), qr.R = qr.R(qr(x)), qr.qy = qr.qy(qr(x), x),
+    qr.qty = qr.qty(qr(x), x), qr.coef = qr.coef(qr(x), x), qr.resid = qr.resid(qr(x), x),
+    qr.fitted = qr.fitted(qr(x), x), lm = lm(x[, 1] ~ x[, 2]), glm = glm(x[, 1] ~ x[, 2]),
+    lm.fit = lm.fit(x, x), lm.wfit = lm.wfit(x, x, 1:3), glm.fit = glm.fit(x, x[, 1]),
+    kmeans = kmeans(x, 2, algorithm = "Lloyd"),
     mahalanobis = mahalanobis(x, 1:3, x), "storage.mode<-" = `storage.mode<-`(x, "integer")
   )
   operators <- c(getGroupMembers("Arith"), getGroupMembers("Compare"), "&", "|")

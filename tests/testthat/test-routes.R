@@ -42,7 +42,7 @@ test_that("with no GPU the reason is FB001, which the fallback option covers", {
 test_that("the fallback option covers host reads, but not reads that were asked for", {
   x <- g(diag(10), device = if (!on_gpu()) "cpu")
   local_gpu_options(fallback = "warn")
-  expect_warning(expect_identical(unique(x), diag(10)), "unique", class = "gpuarray_fallback")
+  expect_warning(expect_true(is.unsorted(x)), "is.unsorted", class = "gpuarray_fallback")
   expect_warning(.colSums(x, 10, 10), "host_read", class = "gpuarray_fallback")
   gpu_options(fallback = "error")
   expect_error(.colSums(x, 10, 10), "host_read", class = "gpuarray_fallback")

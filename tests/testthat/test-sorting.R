@@ -52,7 +52,10 @@ test_that("rank shares out ties", {
       expect_like_base(rank, x, ties.method = ties, resident = 1)
     }
   }
-  expect_left_to_base(rank, edges)
+  for (place in list(TRUE, FALSE, "keep")) {
+    expect_like_base(rank, edges, place, resident = 1)
+  }
+  expect_left_to_base(function(x) rank(x, NA), edges)
 })
 
 test_that("median and trimmed means match", {

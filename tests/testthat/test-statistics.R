@@ -95,7 +95,8 @@ test_that("rowsum adds by group", {
   )
   expect_like_base(rowsum, random_array(c(140000, 2)), sample(5, 140000, TRUE), with = roughly)
   expect_like_base(rowsum, m, 1:2)
-  expect_left_to_base(rowsum, m, 1:9 %/% 2 / 4)
+  expect_like_base(rowsum, m, 1:9 %/% 2 / 4, with = roughly)
+  expect_like_base(rowsum, m, 9:1 %/% 2, FALSE, resident = 1:2, with = roughly)
   expect_left_to_base(rowsum, m, c(1:8, NA))
 })
 
@@ -117,7 +118,6 @@ test_that("var, sd, cov and cor match, with missing values and no spread", {
   expect_like_base(cov, m, m[-1, ])
   expect_like_base(function(x) cov(x, use = "all.obs"), holed)
   expect_left_to_base(function(x) cor(x, use = "pairwise"), holed)
-  expect_left_to_base(function(x) cor(x, method = "spearman"), m)
   expect_left_to_base(var, 1)
   expect_identical(var(g(rep(0.1, 999))), 0)
   expect_identical(gpu_dtype(cor(g(m, "f32"))), "f32")
@@ -184,12 +184,12 @@ test_that("apply also knows na.rm, and the functions that are not one reduction"
 
 test_that("apply with any other function downloads once, and says so", {
   x <- g(m)
-  trace <- gpu_trace(apply(x, 2, function(column, k) sort(column)[k], k = 2:3))
+  trace <- gpu_trace(apply(x, 2, function(column, k) sort.int(column)[k], k = 2:3))
   expect_identical(trace[c("op", "route")], list2DF(list(op = "apply", route = "host_read")),
     ignore_attr = TRUE
   )
   expect_identical(attr(trace, "value"), apply(m, 2, function(column) sort(column)[2:3]))
-  expect_left_to_base(function(x) apply(x, 1, mean, trim = 0.3), m)
-  expect_left_to_base(function(x) apply(x, 2:1, sum), cube)
+  expect_left_to_base(function(x) apply(x, 1, fivenum), m)
+  expect_left_to_base(function(x) apply(x, 1:3, sum), cube)
   expect_error(apply(x, 1, function(row) stop(errorCondition("", class = "mine"))), class = "mine")
 })

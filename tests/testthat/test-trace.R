@@ -61,7 +61,7 @@ test_that("the summary says which calls to change, and how", {
   trace <- trace_script(x = g(volcano), {
     exp(x / 100)
     for (i in 1:60) x[i]
-    unique(x)
+    summary(x)
     princomp(x)
     kmeans(x, 2)
     gpu_read(x)
@@ -69,10 +69,10 @@ test_that("the summary says which calls to change, and how", {
   })
   calls <- attr(summary(trace), "calls")
   advice <- setNames(calls$advice, calls$call)
-  expect_setequal(calls$call[calls$change], c("x[i]", "unique(x)", "princomp(x)", "kmeans(x, 2)"))
+  expect_setequal(calls$call[calls$change], c("x[i]", "summary(x)", "princomp(x)", "kmeans(x, 2)"))
   expect_false(is.unsorted(!calls$change))
   expect_match(advice[["x[i]"]], "before the loop")
-  expect_match(advice[["unique(x)"]], "Base R does this work, after 1 download")
+  expect_match(advice[["summary(x)"]], "Base R does this work, after 1 download")
   expect_match(advice[["kmeans(x, 2)"]], "Base R does this work")
   expect_match(advice[["princomp(x)"]], "gpu_function(princomp)", fixed = TRUE)
   expect_output(print(summary(trace)), "x[i]  (60 operations", fixed = TRUE)

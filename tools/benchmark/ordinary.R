@@ -73,7 +73,7 @@ left_to_base <- function(runs, scale) {
   n <- ceiling(2e5 * scale)
   plain <- list(x = rnorm(2000), y = rnorm(2000), k = sample(100, n, TRUE), v = rnorm(n))
   calls <- expression(
-    wilcox.test(x, y), factor(k), table(k), split(v, k), k %in% 1:10, tapply(v, k, mean)
+    wilcox.test(x, y), factor(k), split(v, k), tapply(v, k, fivenum)
   )
   times_taken(calls, plain, runs, 1, 2)
 }
