@@ -65,10 +65,14 @@ register_with_matrix <- function() {
     for (signature in matrix_signatures(name)) {
       setMethod(generic, unname(signature), method, where = where)
     }
+    if (name %in% c("crossprod", "tcrossprod")) {
+      code <- bquote(other_product(.(name), x, y, .(name == "crossprod"), .(name != "crossprod")))
+      body(method, envir = topenv()) <- code
+      lapply(sparse_signatures(), setMethod, f = generic, definition = method, where = where)
+    }
   }
-  for (signature in sparse_signatures()) {
-    setMethod("%*%", unname(signature), function(x, y) matrix_product(x, y), where = where)
-  }
+  product <- function(x, y) matrix_product(x, y)
+  lapply(sparse_signatures(), setMethod, f = "%*%", definition = product, where = where)
 }
 
 #' @param name String: one of Matrix's generics.
@@ -83,7 +87,6 @@ matrix_signatures <- function(name) {
   c(
     list("GPUArray"),
     if (name %in% c("solve", "crossprod", "tcrossprod", "all.equal")) pairs,
-    if (name %in% c("crossprod", "tcrossprod")) sparse_signatures(),
     if (name %in% sparse_totals_names) list("GPUSparse")
   )
 }
@@ -94,7 +97,7 @@ matrix_signatures <- function(name) {
 sparse_signatures <- function() {
   kinds <- c("dgCMatrix", "CsparseMatrix", "TsparseMatrix", "RsparseMatrix", "diagonalMatrix")
   pairs <- c(Map(c, kinds, "GPUArray"), Map(c, "GPUSparse", c("ANY", "Matrix", kinds)))
-  c(pairs, lapply(pairs, rev), list(c("GPUSparse", "GPUSparse")))
+  lapply(c(pairs, lapply(pairs, rev), list(c("GPUSparse", "GPUSparse"))), unname)
 }
 
 #' @param name String: a generic.

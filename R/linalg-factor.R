@@ -89,11 +89,11 @@ least_singular_value <- 1e-25
 #' @return A list, or `NULL` if R overflowed or the left vectors would not be accurate.
 #' @noRd
 svd_by_triangle <- function(x, nu, nv) {
-  r <- leading_square(reshaped(.Call(C_factor, x, "qr", "N"), dim = dim(x)), ncol(x))
+  r <- householder_triangle(x)
   if (!all_finite(r)) {
     return(NULL)
   }
-  small <- library_svd(r * !lower.tri(r), 0, max(nu, nv))
+  small <- library_svd(r, 0, max(nu, nv))
   first <- function(count) small$v[, seq_len(min(count, ncol(x))), drop = FALSE]
   result <- list(d = small$d)
   if (nu > 0) {

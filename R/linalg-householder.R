@@ -185,6 +185,22 @@ tracked_factors <- function(x) {
   factors
 }
 
+#' R alone, with LAPACK's signs
+#' @param x A finite GPUArray matrix.
+#' @return A GPUArray of its dtype.
+#' @noRd
+householder_triangle <- function(x) {
+  x <- reshaped(x, dim = dim(x))
+  q <- if (gpu_dtype(x) == "f64" && is_tall(x)) orthonormal_basis(x, crossprod(x))
+  lu <- if (!is.null(q)) top_factors(q)
+  # A pivot of 2 may be of a column that is zero under the diagonal, which LAPACK does not negate.
+  if (!is.null(lu) && all(abs(base::diag(lu$upper)) < 1.999)) {
+    return(placed_beside(-lu$signs * q$r, x))
+  }
+  r <- leading_square(reshaped(.Call(C_factor, x, "qr", "N"), dim = dim(x)), ncol(x))
+  r * !lower.tri(r)
+}
+
 # ---- Using the reflections ----
 
 #' The first few reflections, ready to apply

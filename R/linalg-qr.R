@@ -152,7 +152,25 @@ leading_coefficients <- function(factors, effects) {
 
 #' @rawNamespace S3method(base::qr, GPUArray)
 qr.GPUArray <- function(x, ...) {
-  device_or_base("qr", device_qr, base::qr, x, ...)
+  found <- device_or_base("qr", device_qr, base::qr, x, ...)
+  # Base R's factors of a small or unusual matrix go where ours would have.
+  if (is.double(found$qr) && !is.object(found$qr) && length(found$qr) > 0L) {
+    found$qr <- with_attributes_of(placed_beside(found$qr, x), found$qr)
+  }
+  found
+}
+
+#' @param device The device version of a function of a QR decomposition.
+#' @return A `method` for `mask_row()`, which on the CPU leaves a small one to base R.
+#' @noRd
+by_factors <- function(device) {
+  function(name, original) {
+    function(qr, ...) {
+      with_packed <- function(packed, ...) original(replace(qr, "qr", list(packed)), ...)
+      small <- if (is.list(qr)) small_answer("qr.qy", with_packed, arguments_of(qr$qr, ...))
+      small %||% device_or_base(name, device, original, qr, ...)
+    }
+  }
 }
 
 # nolint start: object_name_linter. Base R names these arguments.

@@ -161,7 +161,9 @@ device_masks <- function() {
 }
 
 qr_masks <- function() {
-  row <- function(operands, device) mask_row("base", operands, by_device(device), 1L, shared = TRUE)
+  row <- function(operands, device) {
+    mask_row("base", operands, by_factors(device), 1L, shared = TRUE)
+  }
   list(
     qr.coef = row(c("qr", "y"), device_qr_coef),
     qr.qy = row(c("qr", "y"), device_qr_qy),

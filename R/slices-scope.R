@@ -4,6 +4,9 @@
 
 made_slice_versions <- new.env(parent = emptyenv())
 
+# The name of each function that has a version, for when it is given as a value.
+slice_names <- new.env(parent = emptyenv())
+
 #' @return An environment of functions, by name.
 #' @noRd
 slice_versions <- function() {
@@ -14,6 +17,12 @@ slice_versions <- function() {
     ours[constant_functions] <- list(function(...) give_up_slices())
     list2env(base::Map(for_slices_or_constants, names(ours), ours), made_slice_versions)
     list2env(c(mget(slice_syntax, baseenv()), slice_control), made_slice_versions)
+    slice_names$by_address <- utils::hashtab("address")
+    for (name in names(ours)) {
+      for (fn in c(get(name, asNamespace("stats")), scope_versions()[[name]])) {
+        slice_names$by_address[[fn]] <- name
+      }
+    }
   }
   made_slice_versions
 }
@@ -145,20 +154,15 @@ is_usual_function <- function(fn, name) {
     identical(fn, made_versions[[name]]) || identical(fn, made_tracking_versions[[name]])
 }
 
-# The functions that are applied most, and so are looked for first.
-often_applied <- c("mean", "sum", "sd", "median", "max", "min", "var", "length", "quantile")
-
 #' @param fn A function.
 #' @param depth Whole number: how many levels of the user's functions it may call.
 #' @return Its version for slices, or `NULL`.
 #' @noRd
 over_slices <- function(fn, depth = 3L) {
   versions <- slice_versions()
-  is_users <- !is.primitive(fn) && !isS4(fn) && identical(topenv(environment(fn)), globalenv())
-  candidates <- if (!is_users) c(often_applied, setdiff(names(versions), slice_syntax))
-  known <- Find(function(name) is_usual_function(fn, name), candidates)
-  if (!is.null(known)) {
-    return(versions[[known]])
+  name <- slice_names$by_address[[fn]] %||% if (inherits(fn, "standardGeneric")) c(fn@generic)
+  if (!is.null(name) && !is.null(versions[[name]]) && is_usual_function(fn, name)) {
+    return(versions[[name]])
   }
   if (depth > 0L && !is.primitive(fn) && !is.object(fn)) copy_for_slices(fn, depth)
 }

@@ -22,36 +22,39 @@ sparse_by_row <- function(x) {
   list(lines = shared$by_row$lines, values = own$by_row)
 }
 
-#' @param x A GPUSparse.
-#' @param dense A GPUArray matrix that conforms.
+#' @param x A GPUSparse with entries.
+#' @param dense A GPUArray.
+#' @param columns Whole number: how many that has.
 #' @return Logical scalar: whether to multiply from the columns as they are stored.
 #' @noRd
-multiplies_by_column <- function(x, dense) {
+multiplies_by_column <- function(x, dense, columns) {
   notes <- .Call(C_notes_of, x$notes)
-  notes$products <- (notes$products %||% 0) + ncol(dense)
-  notes$products <= products_by_column && gpu_dtype(x) == "f64" && !is_on_gpu(x$values) &&
+  notes$products <- (notes$products %||% 0) + columns
+  notes$products <= products_by_column && gpu_dtype(x$values) == "f64" && !is_on_gpu(x$values) &&
     !is_on_gpu(x$indices) && !is_on_gpu(dense)
 }
 
-#' @inheritParams multiplies_by_column
+#' @param x A GPUSparse.
+#' @param dense A GPUArray matrix that conforms.
 #' @return Their product, with no names.
 #' @noRd
 sparse_times <- function(x, dense) {
-  stored <- list(lines = sparse_lines(x), values = x$values)
-  needs_rows <- !x$turned && length(x$values) > 0L
-  by_column <- needs_rows && multiplies_by_column(x, dense)
+  # With the class, each `$` would look for a method.
+  parts <- unclass(x)
+  if (is_tracked(list(parts$values, dense))) {
+    x <- with_untracked_values(x)
+    values <- sparse_times(x, untracked(dense))
+    return(record_step(values, "back_sparse_product", list(parts$values, dense), list(x)))
+  }
+  stored <- list(lines = sparse_lines(parts), values = parts$values)
+  extents <- base::c(parts$dim[if (parts$turned) 2:1 else 1:2], attr(dense, "dim")[2L])
+  needs_rows <- !parts$turned && length(parts$values) > 0L
+  by_column <- needs_rows && multiplies_by_column(parts, dense, extents[3L])
   if (needs_rows && !by_column) {
-    stored <- sparse_by_row(with_untracked_values(x))
+    stored <- sparse_by_row(parts)
   }
-  extents <- c(dim(x), ncol(dense))
-  values <- .Call(
-    C_sparse_matmul, untracked(stored$values), untracked(dense), stored$lines, extents, by_column
-  )
-  values <- reshaped(values, dim = extents[-2L])
-  if (length(values) == 0L || !is_tracked(list(x$values, dense))) {
-    return(values)
-  }
-  record_step(values, "back_sparse_product", list(x$values, dense), list(with_untracked_values(x)))
+  values <- .Call(C_sparse_matmul, stored$values, dense, stored$lines, extents, by_column)
+  reshaped(values, dim = extents[-2L])
 }
 
 #' @param x A GPUSparse.
@@ -63,7 +66,7 @@ with_untracked_values <- function(x) {
 
 back_sparse_product <- function(g, step, wanted) {
   x <- step$arguments[[1L]]
-  if (length(x$values) == 0L) {
+  if (length(x$values) == 0L || step$sizes[3L] == 0) {
     return(list())
   }
   # A second derivative needs the values as they were tracked.
@@ -96,8 +99,8 @@ is_sparse <- function(x) {
 #' @noRd
 sparse_product <- function(name, x, y, turns_x = FALSE, turns_y = FALSE) {
   operands <- list(x, y)
-  sparse <- vapply(operands, is_sparse, NA)
-  ours <- Find(function(x) is_gpu_sparse(x) || is.GPUArray(x), operands)
+  sparse <- base::c(is_sparse(x), is_sparse(y))
+  ours <- if (inherits(x, our_classes)) x else if (inherits(y, our_classes)) y
   if (!any(sparse) || is.null(ours)) {
     return(NULL)
   }
@@ -106,11 +109,14 @@ sparse_product <- function(name, x, y, turns_x = FALSE, turns_y = FALSE) {
     turned <- Map(function(x, turns) if (turns) Matrix::t(x) else x, read, c(turns_x, turns_y))
     return(sparse_beside(with_error_class("shape", base::`%*%`(turned[[1L]], turned[[2L]])), ours))
   }
-  dense <- operands[[which(!sparse)]]
-  if (is.GPUArray(ours) && !holds_numbers(dense)) {
-    return(NULL)
+  dense <- if (sparse[1L]) y else x
+  if (!is_operand(dense)) {
+    if (is.GPUArray(ours)) {
+      return(NULL)
+    }
+    dense <- if (isS4(dense)) as.matrix(dense) else dense
+    dense <- real_numbers(dense, if (sparse[1L]) "y" else "x")
   }
-  dense <- real_numbers(if (isS4(dense)) as.matrix(dense) else dense, if (sparse[1L]) "y" else "x")
   if (sparse[1L]) {
     return(sparse_by_dense(x, turns_x, dense, turns_y, operands))
   }
@@ -124,22 +130,23 @@ sparse_product <- function(name, x, y, turns_x = FALSE, turns_y = FALSE) {
 #' @noRd
 sparse_by_dense <- function(x, turns_x, dense, turns_dense, operands) {
   x <- if (is_gpu_sparse(x)) x else remembered_sparse(x, dense)
-  sparse_lines(x)
-  x <- if (turns_x) t(x) else x
-  dense <- placed_beside(dense, x$values)
+  sparse_lines(unclass(x))
+  x <- if (turns_x) t.GPUSparse(x) else x
+  depth <- dim.GPUSparse(x)[2L]
+  dense <- placed_beside(dense, .subset2(x, "values"))
   if (!is.matrix(dense)) {
     # A vector is a column or a row, whichever conforms.
-    is_column <- length(dense) == ncol(x)
-    dense <- reshaped(dense, dim = if (is_column) c(length(dense), 1L) else c(1L, length(dense)))
+    size <- length(dense)
+    dense <- reshaped(dense, dim = if (size == depth) base::c(size, 1L) else base::c(1L, size))
   } else if (turns_dense) {
     dense <- t(dense)
   }
-  if (nrow(dense) != ncol(x)) {
+  if (attr(dense, "dim")[1L] != depth) {
     shapes <- vapply(operands, shape_text, "")
     abort("shape", "non-conformable arguments: `x` is ", shapes[1L], " and `y` is ", shapes[2L])
   }
   values <- sparse_times(x, dense)
-  if (is.null(rownames(x)) && is.null(colnames(dense))) {
+  if (is.null(dimnames.GPUSparse(x)[[1L]]) && is.null(attr(dense, "dimnames")[[2L]])) {
     return(values)
   }
   labels <- c(dimnames(x)[1L] %||% list(NULL), dimnames(dense)[2L] %||% list(NULL))

@@ -95,14 +95,15 @@ with_sparse_values <- function(x, values) {
 #' @noRd
 sparse_lines <- function(x) {
   notes <- .Call(C_notes_of, x$pattern)
-  if (!identical(notes$checked, list(x$format, x$dim, length(x$values))) || !is.double(x$values)) {
+  outline <- list(x$format, x$dim, length(x$values), is.double(x$values))
+  if (!identical(notes$checked, outline)) {
     check_format(x, "sparse matrix", sparse_format)
     if (is.null(notes) || is.null(.Call(C_notes_of, x$notes)) || !is_sound_sparse(x)) {
       abort("format", "this sparse matrix is damaged: its entries do not fit its shape")
     }
     rm(list = names(notes), envir = notes)
     notes$lines <- lapply(list(x$starts, x$indices), reshaped)
-    notes$checked <- list(x$format, x$dim, length(x$values))
+    notes$checked <- outline
   }
   notes$lines
 }
@@ -163,11 +164,13 @@ sparse_beside <- function(value, like) {
 
 #' @export
 dim.GPUSparse <- function(x) {
-  if (isTRUE(x$turned)) rev(x$dim) else x$dim
+  x <- unclass(x)
+  if (isTRUE(x$turned)) x$dim[2:1] else x$dim
 }
 
 #' @export
 dimnames.GPUSparse <- function(x) {
+  x <- unclass(x)
   if (any(lengths(x$dimnames) > 0L)) if (x$turned) rev(x$dimnames) else x$dimnames
 }
 

@@ -25,8 +25,7 @@ device_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
     return(NULL)
   }
   result <- shaped_by_margins(found, X, axes)
-  gives_plain <- vapply(mget(plainly_applied, made_slice_versions), identical, NA, fn)
-  if (any(gives_plain)) plain_unless_tracked(result) else result
+  if (isTRUE(slice_names$by_address[[FUN]] %in% plainly_applied)) plain_unless_tracked(result) else result
 }
 
 # nolint end

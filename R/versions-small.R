@@ -43,6 +43,10 @@ small_functions <- list2env(list(
   backsolve = small_row("backsolve", TRUE, c("r", "x", "k", "upper.tri", "transpose"), FALSE),
   forwardsolve = small_row("backsolve", TRUE, c("l", "x", "k", "upper.tri", "transpose"), FALSE),
   chol = small_row("chol", TRUE, takes_missing = FALSE),
+  qr = small_row("qr", FALSE, "tol", FALSE, times = 8L),
+  # This row serves every function of the factors.
+  qr.qy = small_row("qr", TRUE, c("y", "complete", "k", "Dvec"), FALSE, times = 8L),
+  qr.solve = small_row("solve", TRUE, c("a", "b", "tol"), FALSE, times = 8L),
   determinant = small_row("determinant", FALSE, takes_missing = FALSE),
   min = small_row("reduce", FALSE, "na.rm"),
   max = small_row("reduce", FALSE, "na.rm"),

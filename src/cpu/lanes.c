@@ -102,6 +102,23 @@ GA_SIMD static bool fold_sums(ga_lanes *sums, int width, int groups, bool skip_m
   return true;
 }
 
+GA_SIMD static bool finish_lanes(const ga_lanes *sums, int width, double divisor,
+                                 double *restrict results) {
+  int64_t doubtful = 0;
+#pragma omp simd reduction(+ : doubtful)
+  for (int lane = 0; lane < width; lane++) {
+    doubtful += (sums->missing[lane] > 0) | !(fabs(sums->value[lane]) < GA_HUGE_TERM);
+    results[lane] = sums->value[lane] + sums->second[lane];
+  }
+  if (divisor != 1) {
+#pragma omp simd
+    for (int lane = 0; lane < width; lane++) {
+      results[lane] = ga_divide_sum(sums->value[lane], sums->second[lane], divisor);
+    }
+  }
+  return doubtful == 0;
+}
+
 // Not every linker can call a cloned function from another file.
 
 void ga_take_grid(ga_lanes *into, const ga_grid *grid, ga_dtype dtype, bool adds) {
@@ -110,4 +127,8 @@ void ga_take_grid(ga_lanes *into, const ga_grid *grid, ga_dtype dtype, bool adds
 
 bool ga_fold_sums(ga_lanes *sums, int width, int groups, bool skip_missing) {
   return fold_sums(sums, width, groups, skip_missing);
+}
+
+bool ga_finish_lanes(const ga_lanes *sums, int width, double divisor, double *results) {
+  return finish_lanes(sums, width, divisor, results);
 }

@@ -45,4 +45,7 @@ void ga_take_grid(ga_lanes *into, const ga_grid *grid, ga_dtype dtype, bool adds
 // False, with nothing done, if a lane must be redone.
 bool ga_fold_sums(ga_lanes *sums, int width, int groups, bool skip_missing);
 
+// Stores each lane's sum over `divisor`. False if any needs the shared rule, and is stored wrong.
+bool ga_finish_lanes(const ga_lanes *sums, int width, double divisor, double *results);
+
 #endif

@@ -147,13 +147,15 @@ static bool sum_directly(reader *own, const block *b, int64_t length, ga_lanes *
   return is_done;
 }
 
-// Gives the partial results of a block's first `length` positions, as that many groups of lanes.
-static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *partials) {
+// Takes a block's first positions into lanes, and gives how many.
+static int64_t fill_lanes(reader *own, const block *b, ga_lanes *taken) {
   const reducing *work = own->work;
   const int joined = work->joined;
-  const bool adds = work->accumulator == GA_ADDS;
-  ga_lanes taken;
-  for (int64_t done = sum_directly(own, b, length, &taken) ? length : 0; done < length;) {
+  const int64_t length = work->accumulator == GA_MULTIPLIES ? 0 : b->length / joined * joined;
+  if (length == 0 || sum_directly(own, b, length, taken)) {
+    return length;
+  }
+  for (int64_t done = 0; done < length;) {
     const piece p = read_piece(own, b, done, length, joined);
     const ga_grid grid = {p.x,
                           p.pitch * joined,
@@ -163,18 +165,27 @@ static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *p
                           ga_direction_of(work->plan.reducer),
                           own->runner != NULL,
                           work->plan.skip_missing};
-    ga_take_grid(&taken, &grid, work->x.dtype, adds);
+    ga_take_grid(taken, &grid, work->x.dtype, work->accumulator == GA_ADDS);
     done += p.count;
   }
+  return length;
+}
+
+// Gives the partial results of those positions, as that many groups of lanes.
+static int take_lanes(reader *own, const block *b, int64_t length, ga_lanes *taken,
+                      ga_partial *partials) {
+  const reducing *work = own->work;
+  const int joined = work->joined;
+  const bool adds = work->accumulator == GA_ADDS;
   const bool is_folded =
-      adds && joined > 1 && ga_fold_sums(&taken, b->width, joined, work->plan.skip_missing);
+      adds && joined > 1 && ga_fold_sums(taken, b->width, joined, work->plan.skip_missing);
   const int groups = is_folded ? 1 : joined;
   int doubtful[GA_MOST_LANES];
   int doubtful_count = 0;
   for (int group = 0, lane = 0; group < groups; group++) {
     for (int i = 0; i < b->width; i++, lane++) {
       doubtful[doubtful_count] = lane;
-      doubtful_count += !vouch(work, &taken, lane, b->position + group, &partials[lane]);
+      doubtful_count += !vouch(work, taken, lane, b->position + group, &partials[lane]);
     }
   }
   for (int64_t done = 0; doubtful_count > 0 && done < length;) {
@@ -189,11 +200,11 @@ static int take_lanes(reader *own, const block *b, int64_t length, ga_partial *p
   return groups;
 }
 
-// Leaves a partial result for each of the block's results.
-static void take_block(reader *own, const block *b, ga_partial *partials) {
+// Leaves a partial result for each of the block's results. The lanes have `done` positions.
+static void take_block(reader *own, const block *b, int64_t done, ga_lanes *taken,
+                       ga_partial *partials) {
   const reducing *work = own->work;
-  int64_t done = work->accumulator == GA_MULTIPLIES ? 0 : b->length / work->joined * work->joined;
-  const int groups = done > 0 ? take_lanes(own, b, done, partials) : 0;
+  const int groups = done > 0 ? take_lanes(own, b, done, taken, partials) : 0;
   for (int i = 0; i < b->width; i++) {
     ga_partial partial = ga_partial_start(work->accumulator);
     for (int group = 0; group < groups; group++) {
@@ -218,8 +229,17 @@ static uint32_t reduce_block(reader *own, int64_t strip, int64_t part, int64_t o
   const block b = {first_inner + plan->inner * (position + plan->length * outer),
                    (int)ga_smaller(work->strip_width, plan->inner - first_inner), position,
                    ga_smaller(work->part_length, plan->length - position)};
+  ga_lanes taken;
+  const int64_t done = fill_lanes(own, &b, &taken);
+  // Finishing short rows one at a time would take longer than adding them.
+  if (work->accumulator == GA_ADDS && work->joined == 1 && !work->partials && !plan->skip_missing &&
+      work->result.dtype == GA_F64 && done > 0 &&
+      ga_finish_lanes(&taken, b.width, plan->reducer == GA_MEAN ? (double)plan->length : 1,
+                      (double *)work->result.data + first_inner + plan->inner * outer)) {
+    return 0;
+  }
   ga_partial partials[GA_MOST_LANES];
-  take_block(own, &b, partials);
+  take_block(own, &b, done, &taken, partials);
   uint32_t flags = 0;
   for (int i = 0; i < b.width; i++) {
     const int64_t r = first_inner + i + plan->inner * outer;
@@ -347,6 +367,10 @@ ga_partial ga_cpu_reduce_run(const ga_reduction *plan, ga_view run, int64_t posi
   along.length = run.length;
   const reducing work = plan_blocks(&along, run, (ga_view){0});
   ga_partial partials[GA_JOINED_LANES];
-  take_block(&(reader){.work = &work}, &(block){0, 1, position, run.length}, partials);
+  reader own = {.work = &work};
+  const block whole = {0, 1, position, run.length};
+  ga_lanes taken;
+  const int64_t done = fill_lanes(&own, &whole, &taken);
+  take_block(&own, &whole, done, &taken, partials);
   return partials[0];
 }

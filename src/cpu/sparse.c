@@ -12,6 +12,8 @@
 
 #define ENTRY_COST 4
 
+#define LONG_ROW 32
+
 typedef struct {
   ga_sparse_product plan;
   ga_view dense;
@@ -71,9 +73,39 @@ GA_SPECIALISED uint32_t multiply(const multiplying *work, int64_t begin, int64_t
                                       : multiply_as(work, begin, end, width, GA_F32);
 }
 
-// Gathering into vectors would only slow this one.
+// A sum waits for each of its additions, so long rows go two at a time. Gathering into vectors
+// would only slow these loops.
 static uint32_t multiply_column(const void *argument, int64_t begin, int64_t end) {
-  return multiply(argument, begin, end, 1);
+  const multiplying *work = argument;
+  const ga_sparse_product *plan = &work->plan;
+  if (work->result.dtype != GA_F64 || plan->values.length < LONG_ROW * plan->rows) {
+    return multiply(work, begin, end, 1);
+  }
+  const int32_t *starts = plan->starts.data;
+  const int32_t *indices = plan->indices.data;
+  const double *values = plan->values.data;
+  const double *dense = work->panel;
+  double *result = (double *)work->result.data + plan->rows * work->first_column;
+  const int64_t last = piece_start(plan, end);
+  for (int64_t row = piece_start(plan, begin); row < last; row += 2) {
+    const int64_t other = ga_smaller(row + 1, last - 1);
+    int64_t k[2] = {starts[row], starts[other]};
+    double sums[2] = {0, 0};
+    for (int64_t both = ga_smaller(starts[row + 1] - k[0], starts[other + 1] - k[1]); both > 0;
+         both--, k[0]++, k[1]++) {
+      sums[0] += values[k[0]] * dense[indices[k[0]]];
+      sums[1] += values[k[1]] * dense[indices[k[1]]];
+    }
+    for (; k[0] < starts[row + 1]; k[0]++) {
+      sums[0] += values[k[0]] * dense[indices[k[0]]];
+    }
+    for (; k[1] < starts[other + 1]; k[1]++) {
+      sums[1] += values[k[1]] * dense[indices[k[1]]];
+    }
+    result[row] = sums[0];
+    result[other] = sums[1];
+  }
+  return 0;
 }
 
 GA_SIMD static uint32_t multiply_panel(const void *argument, int64_t begin, int64_t end) {

@@ -6,14 +6,18 @@
 
 #define SHORT_SIDE 16
 
+// A symmetric result has half the arithmetic to set against the same copying.
+#define SHORT_SQUARE 48
+
 // A smaller product is in the cache, where copying costs little.
 #define LEAST_SIDE 64
 
 bool ga_is_thin(const ga_product *plan) {
   const bool by_columns = !plan->transpose_a && plan->rows >= LEAST_SIDE &&
                           ga_smaller(plan->depth, plan->columns) <= SHORT_SIDE;
-  const bool by_dots = plan->transpose_a && !plan->transpose_b && plan->depth >= LEAST_SIDE &&
-                       ga_smaller(plan->rows, plan->columns) <= SHORT_SIDE;
+  const bool by_dots =
+      plan->transpose_a && !plan->transpose_b && plan->depth >= LEAST_SIDE &&
+      ga_smaller(plan->rows, plan->columns) <= (plan->symmetric ? SHORT_SQUARE : SHORT_SIDE);
   return plan->columns > 1 && (by_columns || by_dots) && ga_x86_is_usable();
 }
 
@@ -197,6 +201,7 @@ WITH_FMA static void dot_tile(ga_product_part tile, bool is_first, const double 
 // The inner loop is along the short side, and each of its tiles prefetches one of the next columns
 // of the long one.
 static void multiply_by_dots(ga_product_part whole) {
+  const bool is_triangle = whole.plan->symmetric && whole.a == whole.b;
   const bool is_wide = whole.columns > whole.rows;
   const int down = (int)ga_divide_up(whole.rows, DOWN);
   const int across = (int)ga_divide_up(whole.columns, ACROSS);
@@ -208,7 +213,9 @@ static void multiply_by_dots(ga_product_part whole) {
           part_of(whole, i * DOWN, DOWN, j * ACROSS, ACROSS, k, CACHED_DEPTH);
       const double *ahead = is_wide ? tile.b + ga_leading_b(whole.plan) * (ACROSS + i)
                                     : tile.a + whole.plan->depth * (DOWN + j);
-      dot_tile(tile, k == 0, ahead);
+      if (!is_triangle || i * DOWN < (j + 1) * ACROSS) {
+        dot_tile(tile, k == 0, ahead);
+      }
     }
   }
 }

@@ -140,6 +140,12 @@ GA_RULE void ga_partial_merge(ga_partial *partial, ga_accumulator accumulator, g
   }
 }
 
+// Correcting the quotient makes the mean of equal numbers that number.
+GA_RULE double ga_divide_sum(double value, double error, double divisor) {
+  const double rough = (value + error) / divisor;
+  return rough + (fma(-rough, divisor, value) + error) / divisor;
+}
+
 GA_RULE double ga_finish_sum(ga_partial partial, double divisor) {
   const double sum = partial.value + partial.error;
   if (ga_missing_f64(partial.aside)) {
@@ -148,12 +154,7 @@ GA_RULE double ga_finish_sum(ga_partial partial, double divisor) {
   if (partial.aside != 0) {
     return (partial.aside + sum / GA_ASIDE_SCALE) / divisor * GA_ASIDE_SCALE;
   }
-  if (divisor == 1) {
-    return sum;
-  }
-  // Correcting the quotient makes the mean of equal numbers that number.
-  const double rough = sum / divisor;
-  return rough + (fma(-rough, divisor, partial.value) + partial.error) / divisor;
+  return divisor == 1 ? sum : ga_divide_sum(partial.value, partial.error, divisor);
 }
 
 GA_RULE double ga_finish_product(ga_partial partial) {

@@ -59,8 +59,8 @@ test_that("Q stays orthogonal, and QR is the matrix, however ill conditioned tha
   turn <- qr.Q(qr(matrix(rnorm(36), 6)))
   for (digits in c(0.5, 3, 5.5, 7, 12)) {
     x <- matrix(rnorm(1200), 200) %*% (10^seq(0, -digits, length.out = 6) * turn)
-    factors <- qr(g(x), tol = 1e-15)
-    q <- gpu_read(qr.Q(factors))
+    factors <- with_device_versions(qr(g(x), tol = 1e-15))
+    q <- gpu_read(with_device_versions(qr.Q(factors)))
     expect_lt(max(abs(crossprod(q) - diag(6))), 5e-14)
     expect_lt(max(abs(q %*% gpu_read(qr.R(factors)) - x)), 5e-14)
   }
@@ -79,8 +79,7 @@ test_that("Longley's coefficients have NIST's certified values to 12 digits", {
   # Repeating the rows makes it tall, and changes no coefficient.
   for (rows in list(1:16, rep(1:16, 4))) {
     error <- function(found) max(abs(as.vector(found) / certified - 1))
-    allowed <- max(1e-12, 2 * error(qr.coef(qr(x[rows, ]), y[rows])))
-    expect_lt(error(qr.coef(qr(g(x[rows, ])), y[rows])), allowed)
+    expect_lt(error(with_device_versions(qr.coef(qr(g(x[rows, ])), y[rows]))), 1e-12)
   }
 })
 
@@ -89,15 +88,16 @@ test_that("factors pass between base R and the device, with every argument", {
   x <- with_names(matrix(rnorm(120), 30))
   y <- rnorm(30)
   expect_like_base(uses, x, y, resident = 2, with = closely)
-  expect_values(base::qr.resid(qr(g(x)), y), qr.resid(qr(x), y), 1e-10)
-  expect_values(qr.X(qr(g(x))), qr.X(qr(x)), 1e-10)
+  ours <- with_device_versions(qr(g(x)))
+  expect_values(base::qr.resid(ours, y), qr.resid(qr(x), y), 1e-10)
+  expect_values(qr.X(ours), qr.X(qr(x)), 1e-10)
   expect_like_base(function(x) qr.Q(qr(x), complete = TRUE), x, with = closely)
   expect_like_base(function(x) qr.Q(qr(x), Dvec = 4:1), x, with = closely)
   expect_like_base(function(x) qr.R(qr(x), complete = TRUE), x, with = closely)
   expect_like_base(function(x) qr.fitted(qr(x), y, k = 2), x, with = closely)
   expect_like_base(function(x) qr.solve(qr(x), y), x, with = closely)
   expect_values(qr.coef(qr(g(x, "f32")), y), qr.coef(qr(as_f32(x)), y), 1e-10)
-  expect_route(qr(g(x))$qr, "qr")
+  expect_route(with_device_versions(qr(g(x)))$qr, "qr")
 })
 
 test_that("what the device does not factor is base R's, errors too", {
