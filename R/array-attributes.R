@@ -28,9 +28,12 @@ change_attributes <- function(x, change) {
 #' @param x A GPUArray.
 #' @noRd
 dropped <- function(x) {
-  is_column <- is.matrix(x) && ncol(x) == 1L && nrow(x) > 1L && !is.null(rownames(x))
-  if (is_column && length(attributes(x)) == 4L && is_resident(x)) {
-    return(reshaped(x, names = rownames(x)))
+  extents <- attr(x, "dim")
+  labels <- attr(x, "dimnames")
+  is_column <- length(extents) == 2L && extents[2L] == 1L && extents[1L] > 1L
+  # The class and the route are the other two.
+  if (is_column && length(attributes(x)) == 3L + is.list(labels) && is_resident(x)) {
+    return(.Call(C_reshape, x, list(names = labels[[1L]]), NULL))
   }
   change_attributes(x, base::drop)
 }

@@ -9,8 +9,7 @@ shared_with_matrix <- function(name, method) {
   force(method)
   function(...) {
     arguments <- arguments_of(...)
-    foreign <- Find(is_for_matrix, arguments)
-    if (is.null(foreign) || is_sparse_work(name, arguments)) {
+    if (!has_operand_for_matrix(arguments) || is_sparse_work(name, arguments)) {
       return(method(...))
     }
     arguments <- lapply(arguments, function(x) if (is_gpu_sparse(x)) read_sparse(x, name) else x)
@@ -23,7 +22,18 @@ shared_with_matrix <- function(name, method) {
 #' @return Logical scalar: whether it is an S4 object, or a sparse matrix of ours.
 #' @noRd
 is_for_matrix <- function(x) {
-  is.object(x) && ((isS4(x) && !is.GPUArray(x)) || is_gpu_sparse(x))
+  if (isS4(x)) !is.GPUArray(x) else is.list(x) && is_gpu_sparse(x)
+}
+
+#' @param arguments A list.
+#' @noRd
+has_operand_for_matrix <- function(arguments) {
+  for (argument in arguments) {
+    if (is_for_matrix(argument)) {
+      return(TRUE)
+    }
+  }
+  FALSE
 }
 
 sparse_totals_names <- c("rowSums", "colSums", "rowMeans", "colMeans")

@@ -19,14 +19,15 @@ static const void *doubles_of(const ga_operand *operand, int length, double *spa
     data = buffer->view.data;
     *first = *first ? *first : buffer;
   }
-  if (operand->dtype != GA_F64 || (operand->length != length && operand->length != 1)) {
+  const bool is_usual = operand->dtype == GA_F64 || operand->dtype == GA_I32;
+  if (!is_usual || (operand->length != length && operand->length != 1)) {
     return NULL;
   }
-  if (operand->length == length) {
+  if (operand->length == length && operand->dtype == GA_F64) {
     return data;
   }
   for (int i = 0; i < length; i++) {
-    space[i] = *(const double *)data;
+    space[i] = ga_load(data, operand->dtype, operand->length == 1 ? 0 : i);
   }
   return space;
 }
@@ -56,14 +57,17 @@ bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint
   double space[GA_MAX_ARITY][MOST_ELEMENTS];
   const void *operands[GA_MAX_ARITY] = {NULL};
   const ga_buffer *first = NULL;
+  bool has_double = false;
   for (int i = 0; i < op->arity; i++) {
+    has_double = has_double || plan->operands[i].dtype == GA_F64;
     operands[i] =
         plan->layouts[i] ? NULL : doubles_of(&plan->operands[i], length, space[i], &first);
     if (!operands[i]) {
       return false;
     }
   }
-  if (!first || !ga_route_unwatched(first, ga_family_name(plan->op), &result->route)) {
+  if (!first || !has_double ||
+      !ga_route_unwatched(first, ga_family_name(plan->op), &result->route)) {
     return false;
   }
   if (distribution->rule) {
@@ -84,4 +88,40 @@ bool ga_cpu_take_tiny(const ga_operand *source, int64_t offset, void *room, ga_a
   void *copy = ga_array_start_small(result, room, (ga_view){NULL, source->dtype, 1});
   memcpy(copy, element, ga_bytes(source->dtype, 1));
   return true;
+}
+
+// The sum of the terms' products, or of the first alone, over `divisor`.
+static double total(const double *x, const double *y, int length, double divisor) {
+  ga_partial sum = ga_partial_start(GA_ADDS);
+  for (int i = 0; i < length; i++) {
+    ga_add_exactly(&sum, y ? x[i] * y[i] : x[i]);
+  }
+  return ga_finish_sum(sum, divisor);
+}
+
+bool ga_cpu_comoment_tiny(const ga_operand *x, const ga_operand *y, bool correlates,
+                          double *value) {
+  const int length = (int)ga_smaller(x->length, MOST_ELEMENTS);
+  const ga_buffer *first = NULL;
+  double deviations[2][MOST_ELEMENTS];
+  double squares[2];
+  for (int k = 0; k < 2; k++) {
+    const double *values = doubles_of(k == 0 ? x : y, length, deviations[k], &first);
+    if (!values) {
+      return false;
+    }
+    const double mean = total(values, NULL, length, length);
+    for (int i = 0; i < length; i++) {
+      deviations[k][i] = values[i] - mean;
+    }
+    squares[k] = total(deviations[k], deviations[k], length, 1);
+    if (!(squares[k] > 0x1p-400 && squares[k] < 0x1p400)) {
+      return false;
+    }
+  }
+  const double products = total(deviations[0], deviations[1], length, 1);
+  *value = correlates ? fmax(fmin(products / (sqrt(squares[0]) * sqrt(squares[1])), 1), -1)
+                      : products / (length - 1);
+  ga_route route;
+  return first && ga_route_unwatched(first, "reduce", &route);
 }

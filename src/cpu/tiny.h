@@ -12,4 +12,7 @@ bool ga_cpu_apply_tiny(const ga_recipe *plan, void *room, ga_array *result, uint
 // The same for the element at `offset`, which ga_extract() would otherwise take.
 bool ga_cpu_take_tiny(const ga_operand *source, int64_t offset, void *room, ga_array *result);
 
+// A covariance or a correlation, of vectors whose squares are well within range.
+bool ga_cpu_comoment_tiny(const ga_operand *x, const ga_operand *y, bool correlates, double *value);
+
 #endif

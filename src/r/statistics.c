@@ -2,6 +2,7 @@
 // their arguments, and gives the flat results their shapes.
 #include "ops/statistics.h"
 
+#include "cpu/tiny.h"
 #include "ops/moments.h"
 #include "r/glue.h"
 
@@ -95,6 +96,10 @@ SEXP ga_call_comoment(SEXP x, SEXP y, SEXP correlates) {
   const ga_operand first = ga_r_operand(x);
   const ga_operand second = ga_r_operand(y);
   ga_comoment result;
+  if (ga_cpu_comoment_tiny(&first, y == R_NilValue ? &first : &second, Rf_asLogical(correlates),
+                           &result.value)) {
+    return Rf_ScalarReal(result.value);
+  }
   ga_r_check(
       ga_find_comoment(first, y == R_NilValue ? NULL : &second, Rf_asLogical(correlates), &result));
   if (result.is_flat) {
