@@ -41,6 +41,10 @@ action_for_arrays <- function(action) {
     if (!.Call(C_holds_array, object, 1L)) {
       return(getExportedValue("stats", action)(object, ...))
     }
+    # model.frame() gives back the attributes that keeping every row would lose, but for `tsp`.
+    if (!any(vapply(object, function(x) anyNA(x) || stats::is.ts(x), NA))) {
+      return(`attr<-`(object, "row.names", attr(object, "row.names")))
+    }
     lent_with_routines(utils::getS3method(action, "data.frame"), is.na = incomplete_rows)(object)
   }
 }

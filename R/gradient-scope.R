@@ -5,8 +5,8 @@ made_tracking_versions <- new.env(parent = emptyenv())
 
 # R's own functions that only pass numbers on, and so need nothing but to be lent.
 passing_functions <- c(
-  ".kronecker", "Map", "Reduce", "append", "ave", "diag<-", "embed", "kronecker", "lapply",
-  "mapply", "replace", "sapply", "tapply", "toeplitz"
+  ".kronecker", "Map", "Reduce", "append", "diag<-", "embed", "kronecker", "lapply", "mapply",
+  "replace", "sapply", "toeplitz"
 )
 
 #' @return An environment of functions, by name.
@@ -19,6 +19,10 @@ tracking_versions <- function() {
     list2env(base::c(tracking_readers(), tracking_shapes), versions)
     lapply(passing_functions, function(name) {
       delayedAssign(name, lent(original_of(name), tracking_loans), assign.env = versions)
+    })
+    Map(c("tapply", "ave"), c(device_tapply, device_ave), f = function(name, device) {
+      by_group <- lent(original_of(name), tracking_loans)
+      versions[[name]] <- function(...) (if (is.GPUArray(..1)) device(...)) %||% by_group(...)
     })
     delayedAssign(".apply", lent(base::apply, tracking_loans), assign.env = versions)
   }

@@ -45,6 +45,10 @@ counted_values <- function(key) {
 #'   and every level an element, it may have their `sizes` too.
 #' @noRd
 key_codes <- function(key, array, as_factor = base::as.factor) {
+  if (inherits(key, c("Date", "POSIXct")) && is.double(key)) {
+    kept <- attributes(key)[c("class", if (!is.null(attr(key, "tzone"))) "tzone")]
+    return(key_codes(unclass(key), array, function(x) as_factor(`attributes<-`(x, kept))))
+  }
   if (!is_matchable(key)) {
     key <- as_factor(gpu_read(key))
     return(list(levels = levels(key), codes = placed_beside(as.integer(key), array)))

@@ -42,9 +42,9 @@ masked_tapply <- function(X, INDEX, FUN = NULL, ..., default = NA, simplify = TR
 
 #' @inheritParams masked_tapply
 #' @noRd
-device_tapply <- function(X, INDEX, FUN, ..., default = NA, simplify = TRUE) {
+device_tapply <- function(X, INDEX, FUN = NULL, ..., default = NA, simplify = TRUE) {
   keys <- if (is.list(INDEX)) as.list(INDEX) else list(INDEX)
-  is_usual <- isTRUE(simplify) && is.atomic(default) && length(default) == 1L && !is.null(FUN)
+  is_usual <- isTRUE(simplify) && is.atomic(default) && length(default) == 1L && is.function(FUN)
   fn <- if (is_usual && is_matchable(X) && are_keys(keys, length(X))) over_slices(FUN)
   if (is.null(fn)) {
     return(NULL)

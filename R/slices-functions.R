@@ -289,8 +289,38 @@ check_slice_mask <- function(x, mask) {
   give_up_slices(unless = is_alike && is.logical(mask$values))
 }
 
+#' @param x,i Slices of margins: the second has positions in the first.
+#' @noRd
+slices_lookup <- function(x, i) {
+  places <- slice_columns(i)
+  give_up_slices(unless = is.integer(places) && min(places) >= 1L && max(places) <= x$width)
+  offsets <- (counting_beside(x$layout$count, places) - 1) * x$width
+  places <- reshaped(places + reshaped(offsets, dim = c(1L, x$layout$count)))
+  from_columns(reshaped(slice_columns(x))[places], x, if (!is.null(x$labels)) NA)
+}
+
+#' @param fn `head` or `tail`.
+#' @noRd
+slices_end <- function(fn) {
+  function(x, n = 6L) {
+    give_up_slices(unless = !x$layout$has_dim)
+    slices_extract(x, fn(seq_len(x$width), n))
+  }
+}
+
+#' Its result is a matrix, which a closure might go on to use as one, so it is only applied directly
+#' @param x Slices of margins.
+#' @noRd
+slices_scale <- function(x) {
+  give_up_slices(unless = !x$layout$has_dim)
+  from_columns(device_scale(slice_columns(x), TRUE, TRUE), x)
+}
+
 slices_extract <- function(x, i) {
   give_up_slices(unless = is_slices(x))
+  if (is_slices(i) && !is.logical(i$values)) {
+    return(slices_lookup(x, i))
+  }
   if (is_slices(i)) {
     check_slice_mask(x, i)
     give_up_slices(unless = !anyNA(i$values))

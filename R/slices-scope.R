@@ -19,7 +19,7 @@ slice_versions <- function() {
     list2env(c(mget(slice_syntax, baseenv()), slice_control), made_slice_versions)
     slice_names$by_address <- utils::hashtab("address")
     for (name in names(ours)) {
-      for (fn in c(get(name, asNamespace("stats")), scope_versions()[[name]])) {
+      for (fn in c(r_function(name), scope_versions()[[name]])) {
         slice_names$by_address[[fn]] <- name
       }
     }
@@ -40,7 +40,7 @@ slice_elementwise <- c(
 )
 
 # These are there only for what is the same in every slice.
-constant_functions <- c(":", "seq", "seq_len", "rep", "numeric", "nrow", "ncol", "which", "$")
+constant_functions <- c(":", "seq", "seq_len", "rep", "numeric", "nrow", "ncol", "which")
 
 #' @return A list of functions, by name.
 #' @noRd
@@ -58,6 +58,12 @@ slice_functions <- function() {
       sort = slices_sort, order = slices_order, rank = slices_rank, range = slices_range,
       c = slices_c, diff = slices_diff, "[" = slices_extract, "[[" = slices_element,
       "[<-" = slices_assign, unname = slices_unname, as.numeric = as_double, as.double = as_double,
+      head = slices_end(utils::head), tail = slices_end(utils::tail), scale = slices_scale,
+      as.integer = function(x) slices_unname(each_element(function(v) gpu_cast(v, "i32"))(x)),
+      NROW = function(x) {
+        give_up_slices(unless = !isTRUE(x$layout$has_dim))
+        slices_length(x)
+      },
       rev = function(x) slices_extract(x, x$width:1),
       seq_along = function(x) seq_len(slices_length(x)),
       anyNA = function(x) slices_summary("any")(each_element(is.na)(x)),
@@ -74,16 +80,22 @@ slice_functions <- function() {
   )
 }
 
+r_packages <- c("base", "stats", "utils")
+
+#' @param name String.
+#' @return R's own function of that name, or `NULL`.
+#' @noRd
+r_function <- function(name) {
+  get0(name, asNamespace("stats"), inherits = FALSE) %||% get0(name, asNamespace("utils"))
+}
+
 #' @param name String.
 #' @param version Its function for slices.
 #' @return A function that is the usual one when it is given none.
 #' @noRd
 for_slices_or_constants <- function(name, version) {
   force(version)
-  usual <- get(name, if (exists(name, topenv(), inherits = FALSE)) topenv() else asNamespace("stats"))
-  if (name == "$") {
-    return(function(x, name) as_data(if (is.list(x)) x[[as.character(substitute(name)), exact = FALSE]] else version()))
-  }
+  usual <- get0(name, topenv(), inherits = FALSE) %||% r_function(name)
   function(...) {
     if (any(vapply(arguments_of(...), is_slices, NA))) version(...) else as_data(usual(...))
   }
@@ -133,9 +145,14 @@ slice_control <- list(
   "if" = function(test, yes, no = NULL) choose_slices(test, yes, no, sys.call()[-2L]),
   "&&" = function(x, y) choose_slices(x, as_test(y), FALSE, substitute(y)),
   "||" = function(x, y) choose_slices(x, TRUE, as_test(y), substitute(y)),
+  "$" = function(x, name) {
+    give_up_slices(unless = is.list(x) && (!is.object(x) || is.data.frame(x)))
+    as_data(eval(call("$", quote(x), substitute(name))))
+  },
   "::" = function(pkg, name) {
-    give_up_slices(unless = as.character(substitute(pkg)) %in% c("base", "stats"))
-    get(as.character(substitute(name)), made_slice_versions)
+    name <- as.character(substitute(name))
+    give_up_slices(unless = as.character(substitute(pkg)) %in% r_packages && name != "scale")
+    get(name, made_slice_versions)
   }
 )
 
@@ -147,10 +164,10 @@ slice_control <- list(
 #' @noRd
 is_usual_function <- function(fn, name) {
   # Matrix's mean() is an S4 generic around base R's.
-  if (isS4(fn) && inherits(fn, "standardGeneric") && fn@package %in% c("base", "stats")) {
+  if (isS4(fn) && inherits(fn, "standardGeneric") && fn@package %in% r_packages) {
     return(fn@generic == name)
   }
-  identical(fn, get0(name, asNamespace("stats"))) || is_mask(fn, name) ||
+  identical(fn, r_function(name)) || is_mask(fn, name) ||
     identical(fn, made_versions[[name]]) || identical(fn, made_tracking_versions[[name]])
 }
 
@@ -172,24 +189,23 @@ over_slices <- function(fn, depth = 3L) {
 copy_for_slices <- function(fn, depth) {
   home <- environment(fn)
   names <- names_in(fn, package_loans)
-  scope <- new.env(parent = emptyenv())
-  scope[["[<-"]] <- made_slice_versions[["[<-"]]
-  is_qualified <- "::" %in% names$called
   meanings <- mget(setdiff(names$called, "[<-"), home, "function", list(NULL), inherits = TRUE)
+  # One that is not there is the function's own.
+  meanings <- Filter(Negate(is.null), meanings)
   is_ours <- vapply(names(meanings), function(name) {
-    exists(name, made_slice_versions, inherits = FALSE) &&
-      (name %in% slice_syntax || is_qualified && name == "::" || is_usual_function(meanings[[name]], name))
+    has_version <- exists(name, made_slice_versions, inherits = FALSE)
+    has_version && (name == "::" || is_usual_function(meanings[[name]], name))
   }, NA)
   if (any(vapply(meanings[!is_ours], is.primitive, NA))) {
     return(NULL)
   }
+  ours <- mget(c("[<-", names(meanings)[is_ours]), made_slice_versions)
+  scope <- list2env(ours, parent = emptyenv())
   for (name in names(meanings)) {
-    meaning <- meanings[[name]]
-    version <- if (is_ours[[name]]) made_slice_versions[[name]] else if (!is.null(meaning)) over_slices(meaning, depth - 1L)
-    if (is.null(version) && !is.null(meaning)) {
+    scope[[name]] <- scope[[name]] %||% over_slices(meanings[[name]], depth - 1L)
+    if (is.null(scope[[name]]) || identical(scope[[name]], made_slice_versions$scale)) {
       return(NULL)
     }
-    scope[[name]] <- version
   }
   lapply(setdiff(names$mentioned, c("", "...")), function(name) {
     delayedAssign(name, as_data(get(name, home)), assign.env = scope)

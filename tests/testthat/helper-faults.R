@@ -66,6 +66,13 @@ fault_cases <- list(
   scan = fault_case(cumsum(m)),
   sort = fault_case(sort(whole)),
   groups = fault_case(c(rowsum(m, rep(1:4, 25)), tabulate(whole))),
+  match = fault_case(match(m, m[, 2], 0L)),
+  by_group = fault_case(c(tapply(m, whole, max), tapply(m, whole, median))),
+  margins = fault_case(apply(m, 1, sort)),
+  sparse = fault_case(gpu_sparse(square) %*% m[1, ], square %*% m[1, ]),
+  batch = fault_case(
+    gpu_batch_solve(gpu_batch_matmul(gpu_batch_chol(square), square)), solve(chol(square) %*% square)
+  ),
   dist = fault_case(as.matrix(dist(square))),
   solve = fault_case(solve(square, m[1, ])),
   cholesky = fault_case(backsolve(chol(square), chol2inv(square))),

@@ -57,6 +57,7 @@ test_that("lm() gives base R's object", {
   expect_same_fit(lm(y ~ u + I(2 * u) + x + offset(z)))
   expect_same_fit(lm(cbind(y, k) ~ x, weights = w))
   expect_same_fit(lm(k ~ 1))
+  expect_same_fit(lm(y ~ scale(u) + ts(gpu_read(k)) + poly(gpu_read(u), 2)[, 2]))
   expect_same_fit(lm(y ~ 0))
   expect_same_fit(lm(y ~ ., data.frame(y = gpu_read(y), f), weights = u))
   expect_same_fit(lm(y ~ x, subset = u > 1.2), on_host = TRUE)

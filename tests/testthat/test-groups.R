@@ -96,6 +96,8 @@ test_that("tapply() and ave() run the usual summaries over any keys", {
   expect_like_base(function(x, k) ave(x, k, f, FUN = length), with_names(x), keys$gaps)
   expect_like_base(function(x, k) ave(x, k), 1:60, keys$years, resident = 2, with = roughly)
   expect_like_base(ave, matrix(x, 6), with = roughly)
+  times <- list(as.Date("2024-02-27") + keys$gaps, .POSIXct(3600 * keys$whole, "UTC"))
+  expect_like_base(function(x) tapply(x, times, max), x)
 })
 
 test_that("the mean of a group of equal numbers is that number", {

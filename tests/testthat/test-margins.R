@@ -7,6 +7,7 @@ expect_applied <- function(x, margin, fn, ..., on_host = FALSE) {
 test_that("order statistics, sorts and scans of margins are base R's", {
   set.seed(1)
   fns <- c(median, quantile, mad, IQR, sort, rank, order, rev, cumsum, cummax, range, diff, sd)
+  fns <- c(fns, scale, head)
   for (x in list(with_names(random_array(c(6, 5))), random_array(c(4, 7), "integer"))) {
     for (fn in fns) {
       expect_applied(x, 1, fn)
@@ -97,7 +98,8 @@ test_that("a closure of functions that the device has runs over all margins at o
       v
     },
     function(v) mean(sort(v, decreasing = TRUE)[1:3]),
-    function(v) 3L
+    function(v) 3L,
+    function(v) v[which.max(abs(v))] + sum(as.integer(tail(v[order(v)], -2))) / NROW(v)
   )
   for (fn in closures[-11]) {
     expect_applied(x, 1, fn)

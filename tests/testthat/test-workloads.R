@@ -9,8 +9,7 @@ for (name in names(workloads)) {
     trace <- gpu_trace(do.call(workload$run, arrays))
     expect_null(difference(attr(trace, "value"), want, tolerance = 1e-8, absolute = 1e-11))
     elsewhere <- trace[!startsWith(trace$route, place()), ]
-    applies_closure <- name == "pca"
-    expect_identical(unique(elsewhere$op), if (applies_closure) "apply" else character())
+    expect_identical(unique(elsewhere$op), character())
     expect_null(difference(arrays, plain))
   })
 }
