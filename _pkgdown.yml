@@ -7,8 +7,8 @@ reference:
     contents: [gpuarray-package, gpu_array, gpu_zeros, gpu_rand, draws, gpu_sample, gpu_read,
       gpu_dtype, gpu_cast, gpu_write, print.GPUArray, gpu_from_dlpack]
   - title: Computing
-    contents: [elementwise, indexing, gpu_slice, gpu_reduce, gpu_matmul, masks, distributions,
-      gpu_function, gpu_kernel, gpu_gradient]
+    contents: [elementwise, indexing, gpu_slice, gpu_reduce, gpu_matmul, gpu_batch_matmul,
+      gpu_sparse, masks, distributions, gpu_function, gpu_kernel, gpu_gradient]
   - title: Routes and devices
     contents: [gpu_route, gpu_trace, gpu_options, gpu_info, gpu_capabilities, gpu_memory, gpu_sync]
   - title: Forests

@@ -3,9 +3,10 @@
 #' Every array has a route, also found in `attr(x, "gpu_fallback")`. It is `gpu_` or `cpu_`, by
 #' where the work really ran, then the family: `array`, `fill`, `random`, `arith`, `math`,
 #' `compare`, `logic`, `cast`, `broadcast`, `reduce`, `matmul`, `crossprod`, `tcrossprod`,
-#' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `kernel`, or a function's own
-#' name, such as `solve`, `fft`, `convolve` or `predict`. On the CPU a write to a block of ranges
-#' is `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or `host_broadcast`.
+#' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `sparse`, `kernel`, or a
+#' function's own name, such as `solve`, `fft`, `convolve` or `predict`. On the CPU a write to a
+#' block of ranges is `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or
+#' `host_broadcast`.
 #'
 #' An operation runs where its arrays live. Host values join them, and a CPU array joins a GPU one.
 #' Work on CPU arrays inherits their reason for being there:

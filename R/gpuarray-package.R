@@ -3,7 +3,8 @@
 #' Wrap data in [gpu_array()] and go on writing R. Operators, mathematical functions, reductions,
 #' indexing, linear algebra and much of R's statistics (see [masks]) run where the array lives, with
 #' base R's results, and [gpu_kernel()] fuses your own functions. Any other function sees an
-#' ordinary vector, at the cost of a download.
+#' ordinary vector, at the cost of a download. [gpu_sparse()] holds sparse matrices, and
+#' [gpu_batch_solve()] and its kin work on many small ones at once.
 #'
 #' [gpu_forest()] predicts with tree models from other libraries, and [efe_evaluate()] scores
 #' an agent's policies. [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and
@@ -21,7 +22,7 @@
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
 #' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels`,
-#' `gpuarray_rate` and `gpuarray_fallback`.
+#' `gpuarray_rate`, `gpuarray_singular` and `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
 #' @importFrom methods setMethod setOldClass show

@@ -18,9 +18,11 @@
 #'   `sd()`, `cov()`, `cor()`, `scale()`, `rowsum()`, `sort()`, `median()`, `quantile()` and
 #'   `dist()`.
 #' * Indexing, assignment, `c()`, `cbind()`, `rbind()`, `rep()`, `matrix()`, `diag()`, `t()`,
-#'   `aperm()`, `outer()`, `sweep()` and `apply()`.
+#'   `aperm()`, `outer()`, `kronecker()`, `sweep()`, `apply()`, `tapply()` and `ave()`.
 #' * Matrix products, `solve()`, `backsolve()`, `forwardsolve()`, `qr.solve()`, `chol()`,
 #'   `chol2inv()`, `det()`, `determinant()`, `norm()`, `svd()` and symmetric `eigen()`.
+#' * [Sparse][gpu_sparse] products and [batches][gpu_batch_matmul] of matrices.
+#' * `qr()` and its family, `lm.fit()` and `lm.wfit()`, for a matrix that is not nearly singular.
 #' * Calls of a [gpu_kernel()], and any R code that is made of these, in a package too.
 #'
 #' A comparison, a rounding or an ordering has no slope, and the gradient follows the branch that

@@ -2,7 +2,7 @@
 #'
 #' `%*%`, `crossprod()`, `tcrossprod()` and `t()` run on the device when an operand is a GPUArray.
 #' Vectors and dimnames follow base R. Floating-point products use cuBLAS or R's BLAS, with no
-#' reduced precision. Logical operands multiply as f64.
+#' reduced precision. Logical operands multiply as f64. See [gpu_sparse()] for sparse operands.
 #'
 #' `gpu_matmul_into()` overwrites `out`, as [gpu_write()] does, and reuses its memory where it can.
 #' If it is interrupted, the elements of `out` are unspecified.

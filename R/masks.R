@@ -4,22 +4,32 @@
 #' gpuarray masks them. Given a GPUArray, a mask gives base R's results, names and errors in one of
 #' three ways:
 #'
-#' * Most run on the array's device: `matrix()`, `rowSums()`, `cor()`, `solve()`, `order()`, the
-#'   [distributions] and others. Arguments that the device version does not handle go to base R.
-#' * `mahalanobis()`, `cov.wt()`, `cov2cor()`, `mad()`, `IQR()` and `p.adjust()` are R's own code,
-#'   run as [gpu_function()] would run it. So are the methods of `prcomp()` and `weighted.mean()`.
+#' * Most run on the array's device: `matrix()`, `rowSums()`, `cor()`, `solve()`, `order()`,
+#'   `table()`, `match()`, the [distributions] and others. Arguments that the device version does not
+#'   handle go to base R.
+#' * `lm()`, `glm()`, their fitting functions, `kmeans()`, `mahalanobis()`, `cov.wt()`, `cov2cor()`,
+#'   `mad()`, `IQR()` and `p.adjust()` are R's own code, run as [gpu_function()] would run it. So are
+#'   the methods of `prcomp()` and `weighted.mean()`.
 #' * Those that would refuse an array, be slow on one, or mislabel their result, such as `rle()`,
-#'   `tapply()` and `ts()`, download it once and leave the work to base R.
+#'   `split()` and `ts()`, download it once and leave the work to base R.
 #'
 #' Work that is left to base R shows in [gpu_trace()] as a `host_read`. Code in other packages calls
 #' the originals, unless it runs under [gpu_function()].
 #'
 #' Results that are arrays stay on the device. One number (`sd()`, `norm()`, `det()`), quantiles,
-#' and positions (`which()`, `order()`, `max.col()`) come back as plain R values.
+#' positions (`which()`, `order()`, `match()`), tables and fits come back as plain R values.
 #'
-#' `apply()` runs on the device for `sum`, `mean`, `prod`, `min`, `max`, `any`, `all`, `var`, `sd`,
-#' `which.min` and `which.max`, and on a matrix for `range`, `median` and the cumulative functions.
-#' With any other function it downloads the array once.
+#' @section Fits:
+#' [stats::lm()] and [stats::glm()] use the device when any variable of the model is an array.
+#' `data.frame()` reads arrays, so give the variables in a list or leave them in your workspace. The
+#' fit is R's ordinary object. [stats::kmeans()] uses the device for `algorithm = "Lloyd"`.
+#'
+#' @section Margins and groups:
+#' [base::apply()], [base::tapply()] and [stats::ave()] run the usual summaries over all margins or
+#' groups at once, `median()`, `quantile()` and `mad()` among them. `apply()` also runs `sort()`,
+#' `rank()`, `order()` and the cumulative functions. So does a function of your own that is made of
+#' those and of arithmetic, such as `function(v) sd(v) / mean(v)`. Any other runs on plain data, after
+#' one download.
 #'
 #' @section Plain values:
 #' A mask has its original's arguments. Given no GPUArray it runs the original's own code, for about
@@ -34,7 +44,9 @@
 #' head(sweep(x, 2, colMeans(x)), 3)
 #' eigen(cov(x))$values
 #' head(mahalanobis(x, colMeans(x), cov(x)))
-#' summary(gpu_trace(apply(x, 1, max)))
+#' apply(x, 2, function(v) sd(v) / mean(v))
+#' tapply(x[, "Murder"], state.region, median)
+#' summary(gpu_trace(lm(x[, 1] ~ x[, -1])))
 #' @name masks
 #' @eval paste("@aliases", paste(gpuarray:::masked_names(), collapse = " "))
 #' @evalNamespace gpuarray:::mask_exports()

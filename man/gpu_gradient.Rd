@@ -57,9 +57,11 @@ where its arrays are, so wrap the data in \code{\link[=gpu_array]{gpu_array()}} 
 \code{sd()}, \code{cov()}, \code{cor()}, \code{scale()}, \code{rowsum()}, \code{sort()}, \code{median()}, \code{quantile()} and
 \code{dist()}.
 \item Indexing, assignment, \code{c()}, \code{cbind()}, \code{rbind()}, \code{rep()}, \code{matrix()}, \code{diag()}, \code{t()},
-\code{aperm()}, \code{outer()}, \code{sweep()} and \code{apply()}.
+\code{aperm()}, \code{outer()}, \code{kronecker()}, \code{sweep()}, \code{apply()}, \code{tapply()} and \code{ave()}.
 \item Matrix products, \code{solve()}, \code{backsolve()}, \code{forwardsolve()}, \code{qr.solve()}, \code{chol()},
 \code{chol2inv()}, \code{det()}, \code{determinant()}, \code{norm()}, \code{svd()} and symmetric \code{eigen()}.
+\item \link[=gpu_sparse]{Sparse} products and \link[=gpu_batch_matmul]{batches} of matrices.
+\item \code{qr()} and its family, \code{lm.fit()} and \code{lm.wfit()}, for a matrix that is not nearly singular.
 \item Calls of a \code{\link[=gpu_kernel]{gpu_kernel()}}, and any R code that is made of these, in a package too.
 }
 

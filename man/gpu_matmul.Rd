@@ -23,7 +23,7 @@ A GPUArray. \code{gpu_matmul_into()} returns \code{out}, invisibly.
 \description{
 \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()} and \code{t()} run on the device when an operand is a GPUArray.
 Vectors and dimnames follow base R. Floating-point products use cuBLAS or R's BLAS, with no
-reduced precision. Logical operands multiply as f64.
+reduced precision. Logical operands multiply as f64. See \code{\link[=gpu_sparse]{gpu_sparse()}} for sparse operands.
 }
 \details{
 \code{gpu_matmul_into()} overwrites \code{out}, as \code{\link[=gpu_write]{gpu_write()}} does, and reuses its memory where it can.

@@ -9,7 +9,8 @@
 Wrap data in \code{\link[=gpu_array]{gpu_array()}} and go on writing R. Operators, mathematical functions, reductions,
 indexing, linear algebra and much of R's statistics (see \link{masks}) run where the array lives, with
 base R's results, and \code{\link[=gpu_kernel]{gpu_kernel()}} fuses your own functions. Any other function sees an
-ordinary vector, at the cost of a download.
+ordinary vector, at the cost of a download. \code{\link[=gpu_sparse]{gpu_sparse()}} holds sparse matrices, and
+\code{\link[=gpu_batch_solve]{gpu_batch_solve()}} and its kin work on many small ones at once.
 }
 \details{
 \code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores
@@ -29,7 +30,7 @@ Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \co
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
 \code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels},
-\code{gpuarray_rate} and \code{gpuarray_fallback}.
+\code{gpuarray_rate}, \code{gpuarray_singular} and \code{gpuarray_fallback}.
 }
 
 \author{

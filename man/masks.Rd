@@ -155,24 +155,38 @@ three ways:
 }
 \details{
 \itemize{
-\item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()}, the
-\link{distributions} and others. Arguments that the device version does not handle go to base R.
-\item \code{mahalanobis()}, \code{cov.wt()}, \code{cov2cor()}, \code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code,
-run as \code{\link[=gpu_function]{gpu_function()}} would run it. So are the methods of \code{prcomp()} and \code{weighted.mean()}.
+\item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()},
+\code{table()}, \code{match()}, the \link{distributions} and others. Arguments that the device version does not
+handle go to base R.
+\item \code{lm()}, \code{glm()}, their fitting functions, \code{kmeans()}, \code{mahalanobis()}, \code{cov.wt()}, \code{cov2cor()},
+\code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code, run as \code{\link[=gpu_function]{gpu_function()}} would run it. So are
+the methods of \code{prcomp()} and \code{weighted.mean()}.
 \item Those that would refuse an array, be slow on one, or mislabel their result, such as \code{rle()},
-\code{tapply()} and \code{ts()}, download it once and leave the work to base R.
+\code{split()} and \code{ts()}, download it once and leave the work to base R.
 }
 
 Work that is left to base R shows in \code{\link[=gpu_trace]{gpu_trace()}} as a \code{host_read}. Code in other packages calls
 the originals, unless it runs under \code{\link[=gpu_function]{gpu_function()}}.
 
 Results that are arrays stay on the device. One number (\code{sd()}, \code{norm()}, \code{det()}), quantiles,
-and positions (\code{which()}, \code{order()}, \code{max.col()}) come back as plain R values.
-
-\code{apply()} runs on the device for \code{sum}, \code{mean}, \code{prod}, \code{min}, \code{max}, \code{any}, \code{all}, \code{var}, \code{sd},
-\code{which.min} and \code{which.max}, and on a matrix for \code{range}, \code{median} and the cumulative functions.
-With any other function it downloads the array once.
+positions (\code{which()}, \code{order()}, \code{match()}), tables and fits come back as plain R values.
 }
+\section{Fits}{
+
+\code{\link[stats:lm]{stats::lm()}} and \code{\link[stats:glm]{stats::glm()}} use the device when any variable of the model is an array.
+\code{data.frame()} reads arrays, so give the variables in a list or leave them in your workspace. The
+fit is R's ordinary object. \code{\link[stats:kmeans]{stats::kmeans()}} uses the device for \code{algorithm = "Lloyd"}.
+}
+
+\section{Margins and groups}{
+
+\code{\link[base:apply]{base::apply()}}, \code{\link[base:tapply]{base::tapply()}} and \code{\link[stats:ave]{stats::ave()}} run the usual summaries over all margins or
+groups at once, \code{median()}, \code{quantile()} and \code{mad()} among them. \code{apply()} also runs \code{sort()},
+\code{rank()}, \code{order()} and the cumulative functions. So does a function of your own that is made of
+those and of arithmetic, such as \code{function(v) sd(v) / mean(v)}. Any other runs on plain data, after
+one download.
+}
+
 \section{Plain values}{
 
 A mask has its original's arguments. Given no GPUArray it runs the original's own code, for about
@@ -187,5 +201,7 @@ cor(x)
 head(sweep(x, 2, colMeans(x)), 3)
 eigen(cov(x))$values
 head(mahalanobis(x, colMeans(x), cov(x)))
-summary(gpu_trace(apply(x, 1, max)))
+apply(x, 2, function(v) sd(v) / mean(v))
+tapply(x[, "Murder"], state.region, median)
+summary(gpu_trace(lm(x[, 1] ~ x[, -1])))
 }

@@ -123,9 +123,9 @@ ga_status ga_cuda_batch_factor(ga_job *job, const ga_batch_plan *plan, ga_view a
     GA_TRY(factor_some(job->device, &work, first, (int)ga_smaller(MOST_AT_ONCE, count - first)));
   }
   void *to_judge[] = {&work.plan, &factors.data, &norms, &room, &work.statuses, &counter};
-  GA_TRY(ga_cuda_run(file, "judge", blocks, to_judge, NULL));
+  GA_TRY(ga_cuda_run(file, "judge_factors", blocks, to_judge, NULL));
   int64_t size = result.length / count;
   void *to_finish[] = {&work.plan, &factors.data, &work.statuses, &size, &result.data};
-  GA_TRY(ga_cuda_run(file, "finish", ga_blocks_for(result.length), to_finish, NULL));
+  GA_TRY(ga_cuda_run(file, "finish_batch", ga_blocks_for(result.length), to_finish, NULL));
   return ga_job_fetch(job, failures, counter, sizeof *failures);
 }

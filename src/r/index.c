@@ -69,7 +69,8 @@ static bool keeps_all(SEXP mask, int64_t extent) {
   }
   const ga_operand operand = ga_r_operand(mask);
   ga_buffer *buffer = NULL;
-  if (!ga_operand_on_cpu(&operand)) {
+  ga_reason reason = GA_NO_REASON;
+  if (operand.array && !ga_is_cpu(ga_array_device(operand.array, &reason))) {
     return false;
   }
   if (operand.array) {

@@ -231,3 +231,14 @@ test_that("a loop over single elements has base R's values, and the route of a s
   }
   expect_identical(gpu_dtype(g(1:3, "f32")[2]), "f32")
 })
+
+test_that("a long mask that keeps everything, or nearly, selects as any other", {
+  x <- with_names(matrix(seq_len(10000), 5000))
+  all <- rep(TRUE, 5000)
+  for (mask in list(all, replace(all, 1, FALSE), replace(all, 5000, NA), !all)) {
+    for (resident in list(1, 1:2)) {
+      expect_like_base(function(x, i) list(x[i, ], x[, 1][i]), x, mask, resident = resident)
+    }
+  }
+  expect_like_base(function(x, mask) `[<-`(x, mask, 2, 0L), x, all)
+})

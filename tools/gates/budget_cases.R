@@ -91,6 +91,8 @@ operation_calls <- expression(
   cumprod = cumprod(x), cummax = cummax(x), column_cumsum = apply(m, 2, cumsum),
   sort = sort(x), single_sort = sort(single), order = order(x),
   median = median(x), single_median = median(single), quantile = quantile(x),
+  row_medians = apply(m, 1, median), group_means = tapply(x, i %% 100L, mean), unique = unique(x),
+  tall_qr = qr(m[, 1:10]), lloyd = kmeans(t(wide), t(wide[, 1:3]), 100, algorithm = "Lloyd"),
   solve = solve(small, side), large_solve = solve(large, column), chol = chol(positive),
   chain = twice(((x * x + 1.5) * x - x / 3) * 2), sum_of_chain = twice(sum((x - 0.5)^2)),
   row_sums_of_chain = twice(rowSums(m * m)), column_sums_of_chain = twice(colSums(m * m)),

@@ -36,9 +36,9 @@ GA_KERNEL take_norms(const ga_batch_plan plan, element *__restrict__ all,
 }
 
 // `failed` starts as the library's status for each. `room` has a column for each.
-GA_KERNEL judge(const ga_batch_plan plan, const element *__restrict__ factors,
-                const double *__restrict__ norms, double *__restrict__ room,
-                int32_t *__restrict__ failed, int32_t *failures) {
+GA_KERNEL judge_factors(const ga_batch_plan plan, const element *__restrict__ factors,
+                        const double *__restrict__ norms, double *__restrict__ room,
+                        int32_t *__restrict__ failed, int32_t *failures) {
   for (int64_t number = ga_thread(); number < plan.count; number += ga_threads()) {
     bool is_good = ga_is_finite(norms[number]);
     if (plan.kind == GA_BATCH_CHOLESKY) {
@@ -55,9 +55,9 @@ GA_KERNEL judge(const ga_batch_plan plan, const element *__restrict__ factors,
 }
 
 // Here a thread takes an element of the result, which has `size` for each matrix.
-GA_KERNEL finish(const ga_batch_plan plan, const element *__restrict__ factors,
-                 const int32_t *__restrict__ failed, const int64_t size,
-                 element *__restrict__ result) {
+GA_KERNEL finish_batch(const ga_batch_plan plan, const element *__restrict__ factors,
+                       const int32_t *__restrict__ failed, const int64_t size,
+                       element *__restrict__ result) {
   for (int64_t i = ga_thread(); i < plan.count * size; i += ga_threads()) {
     const int64_t number = i / size;
     if (failed[number]) {
