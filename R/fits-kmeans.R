@@ -36,7 +36,8 @@ lloyd <- function(x, centres, most) {
       break
     }
     clusters <- nearest
-    centres <- reshaped(.Call(C_reduce_groups, x, "mean", clusters, count, FALSE), dim = dim(centres))
+    means <- .Call(C_reduce_groups, x, "mean", clusters, count, FALSE)
+    centres <- reshaped(means, dim = dim(centres))
     round <- round + 1L
   }
   squares <- rowSums((x - centres[clusters, , drop = FALSE])^2)

@@ -43,6 +43,7 @@
   register_forwarders()
   register_group_members()
   register_unnamed_repeats()
+  register_sparse_refusals()
   extend_basic_classes()
   # Scripts that never attach the package can then multiply on the device, as they do from R 4.3.
   if (is_mask_needed("%*%")) {

@@ -37,8 +37,8 @@ back_batch_product <- function(g, step, wanted) {
   turns_x <- step$arguments[[1L]]
   turns_y <- step$arguments[[2L]]
   dims <- step$dims
-  extents <- c(dims[[1L]][1L + turns_x], dims[[2L]][2L - turns_y], max(dims[[1L]][3L], dims[[2L]][3L]))
-  g <- step_batch(g, extents, step)
+  count <- max(dims[[1L]][3L], dims[[2L]][3L])
+  g <- step_batch(g, c(dims[[1L]][1L + turns_x], dims[[2L]][2L - turns_y], count), step)
   parts <- list(NULL, NULL)
   if (wanted[1L]) {
     y <- step_batch(step$operands[[2L]], dims[[2L]], step)

@@ -192,18 +192,30 @@ device_qr <- function(x, tol = 1e-7, LAPACK = FALSE, ...) {
   structure(c(list(qr = packed), factors[c("rank", "qraux", "pivot")]), class = "qr")
 }
 
+#' @param qr Any object.
+#' @return Logical scalar: whether it holds LINPACK's factors of a matrix that is not wide.
+#' @noRd
+is_usual_qr <- function(qr) {
+  if (!is.list(qr) || !inherits(qr, "qr") || !is_factorable(qr$qr) || !is_count(qr$rank, 1)) {
+    return(FALSE)
+  }
+  order <- ncol(qr$qr)
+  all(
+    is.null(attr(qr, "useLAPACK")), qr$rank <= order, is.double(qr$qraux),
+    length(qr$qraux) == order, length(qr$pivot) == order
+  )
+}
+
 #' @param qr,y Any objects.
 #' @return The factors in it, and `y` as a bare matrix beside them. `NULL` unless both are usual.
 #' @noRd
 factors_in <- function(qr, y = NULL) {
-  is_linpack <- is.list(qr) && inherits(qr, "qr") && is.null(attr(qr, "useLAPACK")) &&
-    is_factorable(qr$qr) && is_count(qr$rank, 1) && qr$rank <= ncol(qr$qr) &&
-    is.double(qr$qraux) && length(qr$qraux) == ncol(qr$qr)
-  if (!is_linpack || !(is.null(y) || (is_right_side(y, nrow(qr$qr)) && all_finite(y)))) {
+  if (!is_usual_qr(qr) || !(is.null(y) || (is_right_side(y, nrow(qr$qr)) && all_finite(y)))) {
     return(NULL)
   }
   packed <- bare_matrix(qr$qr, if (is.GPUArray(y)) y else qr$qr)
-  list(packed = packed, qraux = qr$qraux, rank = qr$rank, y = if (!is.null(y)) bare_matrix(y, packed))
+  y <- if (!is.null(y)) bare_matrix(y, packed)
+  list(packed = packed, qraux = qr$qraux, rank = qr$rank, y = y)
 }
 
 #' @param work A function of the `reflections()`, of a bare `y`, and of the rank.
@@ -272,7 +284,7 @@ device_qr_q <- function(qr, complete = FALSE, Dvec = rep(1, size)) {
 #' @param qr,complete,... As for `qr.R()`.
 #' @noRd
 device_qr_r <- function(qr, complete = FALSE, ...) {
-  if (is.null(factors_in(qr)) || !is_flag(complete) || ...length() > 0L) {
+  if (!is_usual_qr(qr) || !is_flag(complete) || ...length() > 0L) {
     return(NULL)
   }
   r <- if (complete) qr$qr else rows_of(qr$qr, 1L, ncol(qr$qr))
@@ -287,7 +299,7 @@ device_qr_r <- function(qr, complete = FALSE, ...) {
 #' @noRd
 device_qr_solve <- function(a, b = identity_like(matrix, nrow(matrix)),
                             tol = if (gpu_dtype(matrix) == "f32") 1e-5 else 1e-7) {
-  is_factored <- !is.null(factors_in(a))
+  is_factored <- is_usual_qr(a)
   matrix <- if (is_factored) a$qr else a
   fits <- is_factorable(matrix) && (!missing(b) || nrow(matrix) == ncol(matrix))
   if (!fits || !is_right_side(b, nrow(matrix)) || !is_tolerance(tol)) {

@@ -5,11 +5,11 @@
 #' three ways:
 #'
 #' * Most run on the array's device: `matrix()`, `rowSums()`, `cor()`, `solve()`, `order()`,
-#'   `table()`, `match()`, the [distributions] and others. Arguments that the device version does not
-#'   handle go to base R.
+#'   `table()`, `match()`, the [distributions] and others. Arguments that the device version does
+#'   not handle go to base R.
 #' * `lm()`, `glm()`, their fitting functions, `kmeans()`, `mahalanobis()`, `cov.wt()`, `cov2cor()`,
-#'   `mad()`, `IQR()` and `p.adjust()` are R's own code, run as [gpu_function()] would run it. So are
-#'   the methods of `prcomp()` and `weighted.mean()`.
+#'   `mad()`, `IQR()` and `p.adjust()` are R's own code, run as [gpu_function()] would run it. So
+#'   are the methods of `prcomp()` and `weighted.mean()`.
 #' * Those that would refuse an array, be slow on one, or mislabel their result, such as `rle()`,
 #'   `split()` and `ts()`, download it once and leave the work to base R.
 #'
@@ -28,8 +28,8 @@
 #' [base::apply()], [base::tapply()] and [stats::ave()] run the usual summaries over all margins or
 #' groups at once, `median()`, `quantile()` and `mad()` among them. `apply()` also runs `sort()`,
 #' `rank()`, `order()` and the cumulative functions. So does a function of your own that is made of
-#' those and of arithmetic, such as `function(v) sd(v) / mean(v)`. Any other runs on plain data, after
-#' one download.
+#' those and of arithmetic, such as `function(v) sd(v) / mean(v)`. Any other runs on plain data,
+#' after one download.
 #'
 #' @section Plain values:
 #' A mask has its original's arguments. Given no GPUArray it runs the original's own code, for about

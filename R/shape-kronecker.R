@@ -8,8 +8,9 @@ masked_kronecker <- function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
   if (!identical(FUN, "*")) {
     FUN <- match.fun(FUN)
   }
-  device_kronecker(X, Y, FUN, make.dimnames, ...) %||%
-    with_error_class("argument", on_host("kronecker", base::kronecker, X, Y, FUN, make.dimnames, ...))
+  device_kronecker(X, Y, FUN, make.dimnames, ...) %||% with_error_class("argument", {
+    on_host("kronecker", base::kronecker, X, Y, FUN, make.dimnames, ...)
+  })
 }
 
 #' Each axis of the result is two, of which the faster is `Y`'s, so one broadcast makes it

@@ -126,13 +126,11 @@ choose_slices <- function(test, yes, no, written) {
     return(if (taken > 0) yes else no)
   }
   give_up_slices(unless = !any(c("<-", "=", "for", "return") %in% all.names(written)))
-  outlines <- lapply(list(yes, no), function(x) {
-    if (is_slices(x)) list(x$width, x$labels) else list(length(x), names(x))
-  })
-  give_up_slices(unless = identical(outlines[[1L]][[1L]], outlines[[2L]][[1L]]))
+  give_up_slices(unless = identical(width_of(yes), width_of(no)))
   found <- each_element(ifelse)(slices_unname(test), yes, no)
-  is_alike <- identical(outlines[[1L]], outlines[[2L]]) && !isFALSE(outlines[[1L]][[2L]])
-  new_slices(found$values, found$layout, found$width, if (is_alike) outlines[[1L]][[2L]] else NA, found$kept)
+  is_alike <- identical(labels_of(yes), labels_of(no)) && !isFALSE(labels_of(yes))
+  found$labels <- if (is_alike) labels_of(yes) else NA
+  found
 }
 
 #' @param x Slices of one element, or a constant.

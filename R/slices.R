@@ -26,6 +26,25 @@ is_slices <- function(x) {
   is.environment(x) && !is.null(x$layout)
 }
 
+#' The parts of slices, or of a constant that is the same for each
+#' @param x Either.
+#' @noRd
+values_of <- function(x) {
+  if (is_slices(x)) x$values else x
+}
+
+#' @inheritParams values_of
+#' @noRd
+width_of <- function(x) {
+  if (is_slices(x)) x$width else length(x)
+}
+
+#' @inheritParams values_of
+#' @noRd
+labels_of <- function(x) {
+  if (is_slices(x)) x$labels else names(x)
+}
+
 #' Leave the function to base R
 #' @param unless Logical scalar.
 #' @noRd
@@ -204,13 +223,11 @@ each_element <- function(fn) {
       return(fn(...))
     }
     widest <- widest_slices(operands)
-    is_wide <- vapply(operands, function(x) {
-      identical(if (is_slices(x)) x$width else length(x), widest$width)
-    }, NA)
+    is_wide <- vapply(operands, function(x) identical(width_of(x), widest$width), NA)
     for (x in operands[is_wide]) {
       give_up_slices(unless = .Call(C_is_same, if (is_slices(x)) x$kept, widest$kept))
     }
-    labels <- lapply(operands[is_wide], function(x) if (is_slices(x)) x$labels else names(x))
+    labels <- lapply(operands[is_wide], labels_of)
     named <- Find(Negate(is.null), labels)
     # Which operand gives its names depends on the function.
     if (!is_operator && !is.null(named) && !(is_wide[1L] && !is.null(labels[[1L]]))) {

@@ -5,13 +5,14 @@
 products_by_column <- 4L
 
 #' @param x A GPUSparse with entries.
+#' @param array A GPUArray that it is to meet.
 #' @return A list: its `lines` by row, and its `values` in that order.
 #' @noRd
-sparse_by_row <- function(x) {
+sparse_by_row <- function(x, array) {
   shared <- .Call(C_notes_of, x$pattern)
   own <- .Call(C_notes_of, x$notes)
   if (is.null(shared$by_row)) {
-    places <- sparse_places(x)
+    places <- sparse_places(x, array)
     order <- .Call(C_sort, places[[1L]], FALSE, FALSE, TRUE)
     starts <- cumsum(c(0L, .Call(C_tabulate, places[[1L]], x$dim[1L])))
     shared$by_row <- list(lines = list(starts, places[[2L]][order] - 1L), order = order)
@@ -51,7 +52,7 @@ sparse_times <- function(x, dense) {
   needs_rows <- !parts$turned && length(parts$values) > 0L
   by_column <- needs_rows && multiplies_by_column(parts, dense, extents[3L])
   if (needs_rows && !by_column) {
-    stored <- sparse_by_row(parts)
+    stored <- sparse_by_row(parts, dense)
   }
   values <- .Call(C_sparse_matmul, stored$values, dense, stored$lines, extents, by_column)
   reshaped(values, dim = extents[-2L])
@@ -77,8 +78,9 @@ back_sparse_product <- function(g, step, wanted) {
   parts <- list(NULL, if (wanted[2L]) sparse_times(t(x), g))
   if (wanted[1L]) {
     dense <- with_extents(on_device(flat(step$operands[[2L]]), step), step$dims[[2L]], step)
-    places <- sparse_places(x)[if (x$turned) 2:1 else 1:2]
-    parts[[1L]] <- rowSums(carry(g[places[[1L]], , drop = FALSE], dense[places[[2L]], , drop = FALSE]))
+    places <- sparse_places(x, g)[if (x$turned) 2:1 else 1:2]
+    terms <- carry(g[places[[1L]], , drop = FALSE], dense[places[[2L]], , drop = FALSE])
+    parts[[1L]] <- rowSums(terms)
   }
   parts
 }

@@ -127,11 +127,12 @@ is_sound_sparse <- function(x) {
 }
 
 #' @param x A GPUSparse with entries.
+#' @param array A GPUArray, for its device if the matrix has none.
 #' @return A list of i32 GPUArrays: the row and the column of each entry, as it is stored.
 #' @noRd
-sparse_places <- function(x) {
+sparse_places <- function(x, array = x$values) {
   lines <- sparse_lines(x)
-  rows <- placed_beside(lines[[2L]], x$values) + 1L
+  rows <- placed_beside(lines[[2L]], array) + 1L
   list(rows, .Call(C_locate, lines[[1L]], counting_beside(length(rows), rows) - 1L))
 }
 
@@ -207,8 +208,21 @@ as.matrix.GPUSparse <- function(x, ...) {
 }
 
 #' @export
-`[<-.GPUSparse` <- function(x, ..., value) {
-  refuse_sparse("[<-")
+mean.GPUSparse <- function(x, ...) {
+  if (...length() > 0L) refuse_sparse("mean", " with other arguments") else sum(x) / length(x)
+}
+
+#' @export
+anyNA.GPUSparse <- function(x, recursive = FALSE) {
+  anyNA(x$values)
+}
+
+# These would take it for the list that it is stored in.
+register_sparse_refusals <- function() {
+  generics <- c("[<-", "[[", "as.double", "as.list", "as.vector", "c", "cbind", "is.na", "rbind")
+  lapply(generics, function(name) {
+    registerS3method(name, "GPUSparse", function(...) refuse_sparse(name), baseenv())
+  })
 }
 
 #' @export

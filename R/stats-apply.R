@@ -25,7 +25,8 @@ device_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
     return(NULL)
   }
   result <- shaped_by_margins(found, X, axes)
-  if (isTRUE(slice_names$by_address[[FUN]] %in% plainly_applied)) plain_unless_tracked(result) else result
+  is_plain <- isTRUE(slice_names$by_address[[FUN]] %in% plainly_applied)
+  if (is_plain) plain_unless_tracked(result) else result
 }
 
 # nolint end

@@ -78,33 +78,38 @@ comoments <- function(x, y, use, correlates, method = "pearson") {
     return(NULL)
   }
   sets <- usable_rows(lapply(given, as_columns), use)
-  if (is.null(method) || is.null(sets) || nrow(sets[[1L]]) < 2L) {
-    return(NULL)
-  }
-  if (method != "pearson" && !are_rankable(sets, use)) {
+  if (is.null(method) || !has_method_for(sets, use, method)) {
     return(NULL)
   }
   if (method == "spearman") {
     sets <- lapply(sets, ranked_columns, Find(is.GPUArray, sets))
   }
-  gives_number <- !is.matrix(x) && !is.matrix(y)
-  if (gives_number && method != "kendall") {
-    return(.Call(C_comoment, sets[[1L]], if (!is.null(y)) sets[[2L]], correlates) %||% NA_real_)
+  by_columns <- if (method == "kendall") kendall_comoments else matrix_comoments
+  if (!is.matrix(x) && !is.matrix(y)) {
+    if (method == "kendall") {
+      return(by_columns(sets, correlates)[[1L]])
+    }
+    return(.Call(C_comoment, sets[[1L]], sets[2L][[1L]], correlates) %||% NA_real_)
   }
-  values <- (if (method == "kendall") kendall_comoments else matrix_comoments)(sets, correlates)
-  if (is.null(values) || gives_number) {
-    return(values[[1L]])
+  values <- by_columns(sets, correlates)
+  if (is.null(values)) {
+    return(NULL)
   }
   labels <- matrix_names(colnames(sets[[1L]]), colnames(sets[[length(sets)]]))
   reshaped(values, dim = dim(values), dimnames = labels, family = if (correlates) "cor" else "cov")
 }
 
-#' Base R's pairwise use of ranks has a rule of its own for each function
-#' @inheritParams usable_rows
+#' @param sets The result of `usable_rows()`.
+#' @param use,method Strings.
+#' @return Logical scalar: whether the device has that method for them.
 #' @noRd
-are_rankable <- function(sets, use) {
+has_method_for <- function(sets, use, method) {
+  if (is.null(sets) || nrow(sets[[1L]]) < 2L) {
+    return(FALSE)
+  }
+  # Base R's pairwise use of ranks has a rule of its own for each function.
   is_pairwise <- !is.null(chosen_from(use, "pairwise.complete.obs"))
-  !is_pairwise && nrow(sets[[1L]]) < 2^26 && all(lengths(sets) < 2^30)
+  method == "pearson" || (!is_pairwise && nrow(sets[[1L]]) < 2^26 && all(lengths(sets) < 2^30))
 }
 
 #' @param sets List of one matrix or two, with the same number of rows.

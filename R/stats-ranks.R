@@ -25,7 +25,8 @@ column_ranks <- function(x, rows, na.last = TRUE, ties.method = "average") {
   rising <- .Call(C_sort_runs, x, rows, FALSE, isFALSE(na.last), TRUE)
   places <- strided(counting_beside(rows, x), "rank", rows, 1, length = size)
   ranks <- rising
-  ranks[rising] <- if (ties == "first" || rows == 1L) places else tied_ranks(x[rising], places, ties)
+  shares <- ties != "first" && rows > 1L
+  ranks[rising] <- if (shares) tied_ranks(x[rising], places, ties) else places
   ranks <- if (ties == "average") as_float(ranks) else ranks
   if (keeps && anyNA(x)) ifelse(is.na(x), NA, ranks) else ranks
 }

@@ -97,7 +97,9 @@ placed_beside <- function(x, array) {
     return(x)
   }
   device <- planned_device(array)
-  gpu_array(x, device = if (startsWith(device, "cuda")) device)
+  # On the CPU for any other reason than the user's choice, it keeps that reason or tries the GPU.
+  is_chosen <- identical(.Call(C_facts, array, FALSE)[["reason"]], "FB009")
+  gpu_array(x, device = if (is_chosen || startsWith(device, "cuda")) device)
 }
 
 #' Dimnames for a matrix, or `NULL` if it would have none

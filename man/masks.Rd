@@ -156,11 +156,11 @@ three ways:
 \details{
 \itemize{
 \item Most run on the array's device: \code{matrix()}, \code{rowSums()}, \code{cor()}, \code{solve()}, \code{order()},
-\code{table()}, \code{match()}, the \link{distributions} and others. Arguments that the device version does not
-handle go to base R.
+\code{table()}, \code{match()}, the \link{distributions} and others. Arguments that the device version does
+not handle go to base R.
 \item \code{lm()}, \code{glm()}, their fitting functions, \code{kmeans()}, \code{mahalanobis()}, \code{cov.wt()}, \code{cov2cor()},
-\code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code, run as \code{\link[=gpu_function]{gpu_function()}} would run it. So are
-the methods of \code{prcomp()} and \code{weighted.mean()}.
+\code{mad()}, \code{IQR()} and \code{p.adjust()} are R's own code, run as \code{\link[=gpu_function]{gpu_function()}} would run it. So
+are the methods of \code{prcomp()} and \code{weighted.mean()}.
 \item Those that would refuse an array, be slow on one, or mislabel their result, such as \code{rle()},
 \code{split()} and \code{ts()}, download it once and leave the work to base R.
 }
@@ -183,8 +183,8 @@ fit is R's ordinary object. \code{\link[stats:kmeans]{stats::kmeans()}} uses the
 \code{\link[base:apply]{base::apply()}}, \code{\link[base:tapply]{base::tapply()}} and \code{\link[stats:ave]{stats::ave()}} run the usual summaries over all margins or
 groups at once, \code{median()}, \code{quantile()} and \code{mad()} among them. \code{apply()} also runs \code{sort()},
 \code{rank()}, \code{order()} and the cumulative functions. So does a function of your own that is made of
-those and of arithmetic, such as \code{function(v) sd(v) / mean(v)}. Any other runs on plain data, after
-one download.
+those and of arithmetic, such as \code{function(v) sd(v) / mean(v)}. Any other runs on plain data,
+after one download.
 }
 
 \section{Plain values}{

@@ -1,4 +1,4 @@
-# For a build whose CUDA toolkit lacked cuSOLVER, cuSPARSE and cuFFT: only their operations fall back.
+# For a build whose CUDA toolkit lacked the optional libraries: only their operations fall back.
 
 library(gpuarray)
 gpu_options(backend = "cuda")

@@ -71,7 +71,8 @@ fault_cases <- list(
   margins = fault_case(apply(m, 1, sort)),
   sparse = fault_case(gpu_sparse(square) %*% m[1, ], square %*% m[1, ]),
   batch = fault_case(
-    gpu_batch_solve(gpu_batch_matmul(gpu_batch_chol(square), square)), solve(chol(square) %*% square)
+    gpu_batch_solve(gpu_batch_matmul(gpu_batch_chol(square), square)),
+    solve(chol(square) %*% square)
   ),
   dist = fault_case(as.matrix(dist(square))),
   solve = fault_case(solve(square, m[1, ])),

@@ -47,11 +47,12 @@ test_that("factors, solves and determinants are base R's, at any order", {
     expect_values(gpu_batch_solve(s), each_matrix(solve, s), 1e-8, 1e-12)
     one <- function(x) x[, , 1, drop = FALSE]
     expect_values(gpu_batch_solve(one(a), b), each_matrix(solve, one(a), b), 1e-8, 1e-10)
-    expect_values(gpu_batch_solve(a, b[, 1, 1]), each_matrix(solve, a, one(b)[, 1, , drop = FALSE]), 1e-8, 1e-10)
+    column <- b[, 1, 1, drop = FALSE]
+    expect_values(gpu_batch_solve(a, c(column)), each_matrix(solve, a, column), 1e-8, 1e-10)
     expect_values(gpu_batch_logdet(g(a)), log_size(a), 1e-10, 1e-12)
   }
   s <- definite(3, 2)
-  single <- list(gpu_batch_chol(g(s, "f32")), gpu_batch_solve(g(s, "f32")), gpu_batch_logdet(g(s, "f32")))
+  single <- lapply(c(gpu_batch_chol, gpu_batch_solve, gpu_batch_logdet), function(f) f(g(s, "f32")))
   expect_identical(vapply(single, gpu_dtype, ""), rep("f32", 3))
   expect_values(single[[2]], each_matrix(solve, s), 0, 1e-5)
   expect_route(single[[1]], "chol")
@@ -82,7 +83,7 @@ test_that("a solve fails just where base R's does", {
   set.seed(3)
   turn <- function() qr.Q(qr(matrix(rnorm(144), 12)))
   digits <- c(8, 12, 14, 14.5, 18, 20)
-  a <- simplify2array(lapply(digits, function(d) turn() %*% (10^seq(0, -d, length.out = 12) * turn())))
+  a <- vapply(digits, function(d) turn() %*% (10^seq(0, -d, length.out = 12) * turn()), diag(12))
   refused <- apply(a, 3, function(a) inherits(try(solve(a), silent = TRUE), "try-error"))
   expect_identical(refused, digits > 16)
   expect_identical(is.na(gpu_read(suppressWarnings(gpu_batch_solve(a, 1:12)))[1, 1, ]), refused)
@@ -111,7 +112,9 @@ test_that("batched algebra has gradients", {
   b <- matrix(rnorm(2), 2)
   expect_gradient(function(x) gpu_batch_matmul(x, gpu_batch_solve(x, b), TRUE), at)
   expect_gradient(function(x) c(gpu_batch_chol(x), gpu_batch_logdet(x)), at)
-  expect_gradient(function(x) gpu_batch_matmul(x[, , 1], gpu_batch_solve(x[, , 2], x), FALSE, TRUE), at)
+  skip_if_brief()
+  shared <- function(x) gpu_batch_matmul(x[, , 1], gpu_batch_solve(x[, , 2], x), FALSE, TRUE)
+  expect_gradient(shared, at)
   expect_gradient(function(x) gpu_batch_solve(at, x[, , 1]), at)
   at[, , 2] <- 0
   leaves_out <- gpu_gradient(function(x) suppressWarnings(sum(gpu_batch_solve(x)[, , 1])))

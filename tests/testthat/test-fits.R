@@ -128,7 +128,9 @@ test_that("stats' methods work on a fit, and it is saved with no array", {
 
 test_that("with plain values the masks are stats' own functions", {
   expect_identical(lm(mpg ~ wt, mtcars)[-10], stats::lm(mpg ~ wt, mtcars)[-10])
-  expect_identical(glm(am ~ wt, binomial, mtcars)$call, quote(glm(formula = am ~ wt, family = binomial, data = mtcars)))
+  call <- quote(glm(formula = am ~ wt, family = binomial, data = mtcars))
+  expect_identical(glm(am ~ wt, binomial, mtcars)$call, call)
+  expect_identical(getOption("na.action"), "na.omit")
   error <- expect_error(lm(mpg ~ wt, mtcars, weights = as.character(hp)), "numeric vector")
   expect_identical(conditionCall(error)[[1]], quote(lm))
 })
@@ -136,7 +138,8 @@ test_that("with plain values the masks are stats' own functions", {
 test_that("kmeans() is Lloyd's on the device, ties too, and otherwise base R's", {
   set.seed(2)
   data <- list(
-    x = with_names(matrix(rnorm(400), 100) + 3 * (1:100 %% 3)), grid = matrix(sample(4, 200, TRUE), 100)
+    x = with_names(matrix(rnorm(400), 100) + 3 * (1:100 %% 3)),
+    grid = matrix(sample(4, 200, TRUE), 100)
   )
   seeded <- function(...) {
     set.seed(3)

@@ -15,8 +15,8 @@ test_that("equal values are found as base R finds them", {
     expect_like_base(function(x) {
       list(
         unique(x), duplicated(x), anyDuplicated(x), unique(x, fromLast = TRUE),
-        duplicated(x, fromLast = TRUE), match(x, awkward), match(c(2L, NA, 1L), x, 0), x %in% x[2:3],
-        as.factor(x)
+        duplicated(x, fromLast = TRUE), match(x, awkward), match(c(2L, NA, 1L), x, 0),
+        x %in% x[2:3], as.factor(x)
       )
     }, x)
   }
@@ -63,7 +63,8 @@ test_that("table() has base R's levels, titles and missing values", {
   f <- factor(sample(c("a", NA, "c"), 60, TRUE), c("a", "b", "c"))
   expect_like_base(function(a, b) table(a, by = b, f, a > 0), keys$whole, keys$gaps)
   expect_like_base(function(a) table(f, a + 1, useNA = "ifany", deparse.level = 2), keys$whole)
-  expect_like_base(function(a) table(list(u = a, v = letters[as.vector(a)]), dnn = 1:2), keys$from_one)
+  text <- letters[keys$from_one]
+  expect_like_base(function(a) table(list(u = a, v = text), dnn = 1:2), keys$whole)
   expect_left_to_base(function(a) table(a, exclude = 2), keys$whole)
   expect_left_to_base(function(a) table(list(a, a)), keys$whole)
   expect_like_base(function(a) table(a, 1:2), keys$whole)
@@ -116,7 +117,8 @@ test_that("a closure runs over all groups at once, or else is base R's", {
   for (fn in closures) {
     expect_like_base(function(x, key) tapply(x, key, fn), x, key, with = roughly)
   }
-  expect_like_base(function(x) ave(x, key, FUN = function(v) (v - mean(v)) / sd(v)), x, with = roughly)
+  standardised <- function(v) (v - mean(v)) / sd(v)
+  expect_like_base(function(x) ave(x, key, FUN = standardised), x, with = roughly)
   for (fn in c(range, quantile, function(v) v[1], toString)) {
     expect_left_to_base(function(x, key) tapply(x, key, fn), x, key)
   }

@@ -35,7 +35,7 @@ test_that("order statistics, sorts and scans of margins are base R's", {
 
 test_that("missing and infinite values in margins are base R's", {
   set.seed(2)
-  x <- cbind(random_array(c(7, 4), missing = 0.25), NA, c(Inf, 1:5, -Inf), c(Inf, Inf, Inf, Inf, 1:3))
+  x <- cbind(random_array(c(7, 4), missing = 0.25), NA, c(Inf, 1:5, -Inf), c(rep(Inf, 4), 1:3))
   for (fn in c(median, var, sd)) {
     expect_applied(x, 2, fn)
     expect_applied(x, 2, fn, na.rm = TRUE)
@@ -167,7 +167,7 @@ test_that("random closures give base R's answers", {
     )
   }
   for (trial in seq_len(if (on_gpu()) 20 else 400)) {
-    fn <- as.function(c(alist(v = ), grow(sample(3, 1))), globalenv())
+    fn <- as.function(c(formals(function(v) NULL), grow(sample(3, 1))), globalenv())
     x <- random_array(c(4, 3), sample(types, 1), sample(c(0, 0, 0.2), 1))
     x <- if (trial %% 2 == 0) with_names(x) else x
     key <- sample(3, 12, TRUE)

@@ -21,9 +21,9 @@ plain_calls <- function(name) {
     dgamma(p, 2, scale = 3), pt(p, 3, ncp = 1), mahalanobis(m, k, s), writeBin(p, raw()),
     `mode<-`(k, "double"), `storage.mode<-`(m, "integer"), split.screen(k[1:2]),
     PP.test(cumsum(sin(1:30))), ts(p, start = 2000), ave(p, c(1, 1, 2), FUN = max),
-    lm.wfit(s, p, k), qr.Q(qr(m)), qr.R(qr(m)), qr.coef(qr(s), k), qr.qy(qr(s), k), qr.qty(qr(s), k),
-    qr.resid(qr(s), k), qr.fitted(qr(s), k), lm(p ~ k, weights = k), glm(k ~ p, poisson),
-    lm(p ~ unknown), table(k, by = p, useNA = "always"),
+    lm.wfit(s, p, k), qr.Q(qr(m)), qr.R(qr(m)), qr.coef(qr(s), k), qr.qy(qr(s), k),
+    qr.qty(qr(s), k), qr.resid(qr(s), k), qr.fitted(qr(s), k), lm(p ~ k, weights = k),
+    glm(k ~ p, poisson), lm(p ~ unknown), table(k, by = p, useNA = "always"),
     mapply("twice", k, p), Map(twice, v = c(a = 1), 2)
   )
   c(

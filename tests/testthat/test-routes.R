@@ -103,3 +103,12 @@ test_that("operands on two GPUs are an error that names the remedy", {
   expect_values(second %*% second + 1, diag(2) + 1)
   expect_error(first + second, "gpu_array\\(x, device = ", class = "gpuarray_device")
 })
+
+test_that("work on arrays that were put on the CPU stays there, with all that it makes", {
+  set.seed(1)
+  x <- g(matrix(rnorm(600), 200), device = "cpu")
+  trace <- gpu_trace(with_device_versions(list(
+    lm(x[, 1] ~ x[, -1]), apply(x, 2, rank), tapply(x[, 1], rep(1:4, 50), median), qr.Q(qr(x))
+  )))
+  expect_identical(unique(trace$reason[trace$route != "cpu_read"]), "FB009")
+})

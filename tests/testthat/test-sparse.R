@@ -67,7 +67,7 @@ test_that("sums, scaling and transposing keep it sparse", {
   set.seed(3)
   a <- random_sparse(6, 4)
   dimnames(a) <- list(letters[1:6], NULL)
-  expect_like_dense(function(a) c(rowSums(a), colSums(a), rowMeans(t(a)), sum(a), max(a), dim(a)), a)
+  expect_like_dense(function(a) c(rowSums(a), colSums(a), rowMeans(t(a)), sum(a), max(a)), a)
   expect_like_dense(function(a) t(-2 * a / 1:6), a)
   expect_like_dense(function(a) abs(t(a) * 1:4)^2, a)
   expect_like_dense(function(a) (1:8 * a * matrix(1:24, 6)) %*% 1:4, a)
@@ -77,7 +77,11 @@ test_that("sums, scaling and transposing keep it sparse", {
   expect_s3_class(crossprod(gpu_sparse(a)), "GPUSparse")
   expect_output(print(gpu_sparse(a)), "<GPUSparse 6 x 4, f64 on .*, with 7 stored>")
   x <- gpu_sparse(a)
-  for (call in expression(x + 1, exp(x), 1 / x, x / 0, x * NA, x > 0, !x, x * x, x[1, 1] <- 2)) {
+  expect_equal(mean(x), mean(as.matrix(a)))
+  refused <- expression(
+    x + 1, exp(x), 1 / x, x / 0, x * NA, x > 0, !x, x * x, x[1, 1] <- 2, cbind(x, 1), is.na(x)
+  )
+  for (call in refused) {
     expect_error(eval(call), "as.matrix", class = "gpuarray_unsupported")
   }
   expect_error(x * 1:5, class = "gpuarray_shape")

@@ -64,7 +64,8 @@ statistics_data <- function(scale) {
     k = rpois(rows, exp(eta)), w = runif(rows), f = factor(sample(4, rows, TRUE)),
     clusters = x[, 1:10] + 4 * (seq_len(rows) %% 8), m = matrix(rnorm(rows * 20), 2000),
     v = rnorm(5 * rows), key = sample(1000L, 5 * rows, TRUE),
-    year = sample(2001:2020, 5 * rows, TRUE), sparse = Matrix::rsparsematrix(rows, count, 10 / count),
+    year = sample(2001:2020, 5 * rows, TRUE),
+    sparse = Matrix::rsparsematrix(rows, count, 10 / count),
     across = matrix(rnorm(count * 16), count), systems = array(rnorm(64 * count), c(8, 8, count)),
     sides = array(rnorm(8 * count), c(8, 1, count))
   )

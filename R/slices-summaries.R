@@ -1,4 +1,4 @@
-# Base R's functions of a vector, for slices. Each takes its original's arguments, the first of
+# Base R's summaries of a vector, for slices. Each takes its original's arguments, the first of
 # which is slices, and gives up on any that it does not handle.
 
 # nolint start: object_name_linter. Base R names these arguments.
@@ -110,9 +110,8 @@ slices_sd <- function(x, na.rm = FALSE) {
 slices_comoment <- function(x, y, correlates) {
   like <- if (is_slices(x)) x else y
   centred <- lapply(list(x, y), function(v) {
-    width <- if (is_slices(v)) v$width else length(v)
-    give_up_slices(unless = identical(width, like$width) && !isTRUE(like$layout$has_dim))
-    give_up_slices(unless = all_finite(if (is_slices(v)) v$values else v))
+    give_up_slices(unless = identical(width_of(v), like$width) && !isTRUE(like$layout$has_dim))
+    give_up_slices(unless = all_finite(values_of(v)))
     if (is_slices(v)) each_element(`-`)(v, slices_mean(v)) else v - mean(v)
   })
   total <- function(a, b) {
@@ -136,10 +135,10 @@ slices_cov <- function(x, y) {
 slices_cor <- function(x, y, method = "pearson") {
   method <- chosen_from(method, c("pearson", "spearman"))
   give_up_slices(unless = !is.null(method))
-  ranked <- function(v) {
-    if (is_slices(v)) slices_rank(v, "keep") else rank(v, "keep")
+  scored <- function(v) {
+    if (method == "pearson") v else if (is_slices(v)) slices_rank(v, "keep") else rank(v, "keep")
   }
-  if (method == "spearman") slices_comoment(ranked(x), ranked(y), TRUE) else slices_comoment(x, y, TRUE)
+  slices_comoment(scored(x), scored(y), TRUE)
 }
 
 #' @param name String: `"argmin"` or `"argmax"`.
@@ -231,154 +230,11 @@ slices_iqr <- function(x, na.rm = FALSE, type = 7) {
 }
 
 slices_mad <- function(x, center = slices_median(x, na.rm), constant = 1.4826, na.rm = FALSE) {
-  give_up_slices(unless = !any(is.infinite(if (is_slices(center)) center$values else center)))
-  give_up_slices(unless = !na.rm || missing(center) || !anyNA(if (is_slices(center)) center$values else center))
+  # A deviation that is not a number must not be skipped as a missing element is.
+  centres <- values_of(center)
+  give_up_slices(unless = !any(is.infinite(centres)) && (missing(center) || !anyNA(centres)))
   gaps <- each_element(abs)(each_element(`-`)(x, center))
   each_element(`*`)(constant, slices_median(gaps, na.rm))
-}
-
-# ---- Functions that give a vector ----
-
-#' @param x Slices.
-#' @param decreasing,na.last Logical scalars.
-#' @return An i32 GPUArray: the order of each, in all of `slice_columns(x)`.
-#' @noRd
-slice_orders <- function(x, decreasing, na.last) {
-  give_up_slices(unless = is_flag(decreasing) && is.logical(na.last) && length(na.last) == 1L)
-  give_up_slices(unless = !is.na(na.last) || !anyNA(x$values))
-  .Call(C_sort_runs, slice_columns(x), x$width, decreasing, isFALSE(na.last), TRUE)
-}
-
-slices_order <- function(x, na.last = TRUE, decreasing = FALSE) {
-  from_columns((slice_orders(x, decreasing, na.last) - 1L) %% x$width + 1L, x)
-}
-
-slices_sort <- function(x, decreasing = FALSE, na.last = NA) {
-  if (is.null(x$labels) && is_flag(decreasing) && !anyNA(x$values)) {
-    return(from_columns(.Call(C_sort_runs, slice_columns(x), x$width, decreasing, FALSE, FALSE), x))
-  }
-  positions <- slice_orders(x, decreasing, na.last)
-  labels <- x$labels
-  if (!is.null(labels)) {
-    within <- reshaped((positions - 1L) %% x$width + 1L, dim = c(x$width, x$layout$count))
-    first <- gpu_read(within[, 1L])
-    is_certain <- is.character(labels) && !anyDuplicated(labels)
-    labels <- if (!is_certain) NA else if (all(within == first)) labels[first] else FALSE
-  }
-  from_columns(reshaped(slice_columns(x))[positions], x, labels)
-}
-
-slices_rank <- function(x, na.last = TRUE, ties.method = "average") {
-  ranks <- column_ranks(slice_columns(x), x$width, na.last, ties.method)
-  give_up_slices(unless = !is.null(ranks) && (is.null(x$labels) || is.character(x$labels)))
-  from_columns(ranks, x, x$labels)
-}
-
-#' @param name String: a cumulative function.
-#' @noRd
-slices_scan <- function(name) {
-  force(name)
-  function(x) from_columns(.Call(C_scan, slice_columns(x), name, x$width), x, x$labels)
-}
-
-#' @param x Slices.
-#' @param mask The same, logical.
-#' @noRd
-check_slice_mask <- function(x, mask) {
-  is_alike <- identical(mask$width, x$width) && is.null(x$kept) && is.null(mask$kept)
-  give_up_slices(unless = is_alike && is.logical(mask$values))
-}
-
-#' @param x,i Slices of margins: the second has positions in the first.
-#' @noRd
-slices_lookup <- function(x, i) {
-  places <- slice_columns(i)
-  give_up_slices(unless = is.integer(places) && min(places) >= 1L && max(places) <= x$width)
-  offsets <- (counting_beside(x$layout$count, places) - 1) * x$width
-  places <- reshaped(places + reshaped(offsets, dim = c(1L, x$layout$count)))
-  from_columns(reshaped(slice_columns(x))[places], x, if (!is.null(x$labels)) NA)
-}
-
-#' @param fn `head` or `tail`.
-#' @noRd
-slices_end <- function(fn) {
-  function(x, n = 6L) {
-    give_up_slices(unless = !x$layout$has_dim)
-    slices_extract(x, fn(seq_len(x$width), n))
-  }
-}
-
-#' Its result is a matrix, which a closure might go on to use as one, so it is only applied directly
-#' @param x Slices of margins.
-#' @noRd
-slices_scale <- function(x) {
-  give_up_slices(unless = !x$layout$has_dim)
-  from_columns(device_scale(slice_columns(x), TRUE, TRUE), x)
-}
-
-slices_extract <- function(x, i) {
-  give_up_slices(unless = is_slices(x))
-  if (is_slices(i) && !is.logical(i$values)) {
-    return(slices_lookup(x, i))
-  }
-  if (is_slices(i)) {
-    check_slice_mask(x, i)
-    give_up_slices(unless = !anyNA(i$values))
-    return(new_slices(ifelse(i$values, x$values, NA), x$layout, x$width, NA, i$values))
-  }
-  give_up_slices(unless = !is.null(x$layout$axis) && is.null(x$kept) && is.null(dim(i)))
-  is_named <- is.character(x$labels)
-  give_up_slices(unless = is_operand(i) || (is_named && is.character(i)))
-  places <- stats::setNames(seq_len(x$width), if (is_named) x$labels)[gpu_read(i)]
-  give_up_slices(unless = length(places) > 0L && !anyNA(places))
-  by_columns <- x$layout$axis == 1L
-  values <- if (by_columns) x$values[unname(places), ] else x$values[, unname(places)]
-  labels <- if (is_named) names(places) else if (!is.null(x$labels)) NA
-  new_slices(values, x$layout, length(places), labels)
-}
-
-slices_element <- function(x, i) {
-  give_up_slices(unless = is_count(i, 1) || (is.character(i) && length(i) == 1L))
-  slices_unname(slices_extract(x, i))
-}
-
-slices_assign <- function(x, i, value) {
-  give_up_slices(unless = is_slices(x) && is_slices(i))
-  check_slice_mask(x, i)
-  give_up_slices(unless = identical(if (is_slices(value)) value$width else length(value), 1L))
-  values <- ifelse(i$values & !is.na(i$values), conformed_values(value, x, FALSE), x$values)
-  # Assignment widens the type even where it writes nothing.
-  given <- if (is_slices(value)) value$values else value
-  values <- if (is.double(given) || is.double(x$values)) as_float(values) else values
-  give_up_slices(unless = typeof(values) == typeof(c(vector(typeof(given)), vector(typeof(x$values)))))
-  new_slices(values, x$layout, x$width, x$labels)
-}
-
-slices_unname <- function(obj) {
-  new_slices(obj$values, obj$layout, obj$width, kept = obj$kept)
-}
-
-slices_diff <- function(x, lag = 1L, differences = 1L) {
-  give_up_slices(unless = is_count(lag, 1) && is_count(differences, 1) && !x$layout$has_dim)
-  for (step in seq_len(differences)) {
-    x <- each_element(`-`)(slices_extract(x, -seq_len(lag)), slices_extract(x, seq_len(x$width - lag)))
-  }
-  x
-}
-
-slices_c <- function(...) {
-  parts <- Filter(Negate(is.null), list(...))
-  like <- Find(is_slices, parts)
-  give_up_slices(unless = !any(c("recursive", "use.names") %in% names(parts)))
-  # Base R makes the names, from parts that have only those.
-  outline <- do.call(base::c, lapply(parts, function(x) {
-    give_up_slices(unless = if (is_slices(x)) is.null(x$labels) || is.character(x$labels) else is_operand(x))
-    if (is_slices(x)) stats::setNames(logical(x$width), x$labels) else stats::setNames(logical(length(x)), names(x))
-  }))
-  columns <- lapply(parts, function(x) if (is_slices(x)) slice_columns(x) else x)
-  heights <- vapply(parts, function(x) if (is_slices(x)) x$width else length(x), 0L)
-  bound <- .Call(C_bind, "c", unname(columns), as.double(heights), like$layout$count)
-  from_columns(bound, like, names(outline))
 }
 
 slices_range <- function(x, na.rm = FALSE) {
@@ -386,9 +242,9 @@ slices_range <- function(x, na.rm = FALSE) {
 }
 
 slices_weighted_mean <- function(x, w) {
-  give_up_slices(unless = identical(if (is_slices(w)) w$width else length(w), x$width))
+  give_up_slices(unless = identical(width_of(w), x$width))
   total <- function(v) if (is_slices(v)) one_each(reduce_slices(v, "sum"), v) else sum(as_float(v))
-  give_up_slices(unless = is.null(x$kept) && all_finite(if (is_slices(w)) w$values else w))
+  give_up_slices(unless = is.null(x$kept) && all_finite(values_of(w)))
   each_element(`/`)(total(each_element(carry)(each_element(as_float)(w), x)), total(w))
 }
 
