@@ -75,14 +75,22 @@ register_with_matrix <- function() {
     for (signature in matrix_signatures(name)) {
       setMethod(generic, unname(signature), method, where = where)
     }
-    if (name %in% c("crossprod", "tcrossprod")) {
-      code <- bquote(other_product(.(name), x, y, .(name == "crossprod"), .(name != "crossprod")))
-      body(method, envir = topenv()) <- code
-      lapply(sparse_signatures(), setMethod, f = generic, definition = method, where = where)
-    }
   }
-  product <- function(x, y) matrix_product(x, y)
-  lapply(sparse_signatures(), setMethod, f = "%*%", definition = product, where = where)
+  register_sparse_products(where)
+}
+
+#' From R 4.4 the cross products are primitives, as `%*%` always was, and Matrix has no generic
+#' @param where An environment, for `setMethod()`.
+#' @noRd
+register_sparse_products <- function(where) {
+  products <- list(
+    "%*%" = matrix_product, crossprod = cross_product, tcrossprod = transposed_cross_product
+  )
+  for (name in names(products)) {
+    generic <- matrix_generic(name) %||% methods::getGeneric(name)
+    method <- as.function(c(formals(generic), body(products[[name]])), topenv())
+    lapply(sparse_signatures(), setMethod, f = generic, definition = method, where = where)
+  }
 }
 
 #' @param name String: one of Matrix's generics.

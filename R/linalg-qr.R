@@ -274,7 +274,7 @@ device_qr_coef <- function(qr, y) {
 device_qr_q <- function(qr, complete = FALSE, Dvec = rep(1, size)) {
   factors <- if (is_flag(complete)) factors_in(qr)
   size <- if (isTRUE(complete)) nrow(factors$packed) else ncol(factors$packed)
-  if (!is.null(factors) && is_operand(Dvec) && length(Dvec) == size && all_finite(Dvec)) {
+  if (!is.null(factors) && is_operand(Dvec) && length(Dvec) == size && all(is.finite(Dvec))) {
     start <- with_diagonal(as_f64(placed_beside(Dvec, factors$packed)), size, size)
     values <- reflected(reflections(factors, qr$rank), start)
     reshaped(values, dim = dim(values), family = "qr")

@@ -17,10 +17,10 @@ slice_versions <- function() {
     ours[constant_functions] <- list(function(...) give_up_slices())
     list2env(base::Map(for_slices_or_constants, names(ours), ours), made_slice_versions)
     list2env(c(mget(slice_syntax, baseenv()), slice_control), made_slice_versions)
-    slice_names$by_address <- utils::hashtab("address")
+    slice_names$by_function <- utils::hashtab()
     for (name in names(ours)) {
       for (fn in c(r_function(name), scope_versions()[[name]])) {
-        slice_names$by_address[[fn]] <- name
+        slice_names$by_function[[fn]] <- name
       }
     }
   }
@@ -175,7 +175,7 @@ is_usual_function <- function(fn, name) {
 #' @noRd
 over_slices <- function(fn, depth = 3L) {
   versions <- slice_versions()
-  name <- slice_names$by_address[[fn]] %||% if (inherits(fn, "standardGeneric")) c(fn@generic)
+  name <- slice_names$by_function[[fn]] %||% if (inherits(fn, "standardGeneric")) c(fn@generic)
   if (!is.null(name) && !is.null(versions[[name]]) && is_usual_function(fn, name)) {
     return(versions[[name]])
   }

@@ -120,10 +120,9 @@ is_sound_sparse <- function(x) {
   if (!has_parts || length(x$starts) != x$dim[2L] + 1) {
     return(FALSE)
   }
-  extreme <- function(name) .Call(C_summary, x$indices, name, FALSE)
   starts <- gpu_read(x$starts)
   isTRUE(!is.unsorted(starts) && starts[1L] == 0L && starts[length(starts)] == entries) &&
-    (entries == 0L || isTRUE(extreme("min") >= 0L && extreme("max") < x$dim[1L]))
+    (entries == 0L || isTRUE(min(x$indices) >= 0L && max(x$indices) < x$dim[1L]))
 }
 
 #' @param x A GPUSparse with entries.

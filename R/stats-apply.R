@@ -25,7 +25,7 @@ device_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
     return(NULL)
   }
   result <- shaped_by_margins(found, X, axes)
-  is_plain <- isTRUE(slice_names$by_address[[FUN]] %in% plainly_applied)
+  is_plain <- isTRUE(slice_names$by_function[[FUN]] %in% plainly_applied)
   if (is_plain) plain_unless_tracked(result) else result
 }
 

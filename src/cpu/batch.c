@@ -149,7 +149,8 @@ GA_SPECIALISED bool find_result(const ga_batch_plan *plan, int order, double *a,
   }
   const ga_square matrix = {a, GA_F64, order};
   const double norm = ga_norm_of(matrix);
-  int pivots[GA_MOST_BATCH_ORDER];
+  int pivots[order];
+  memset(pivots, 0, sizeof pivots);
   factor_lu(a, order, pivots);
   if (plan->kind == GA_BATCH_LOG_DETERMINANT) {
     ga_store(result.data, result.dtype, 0, ga_log_determinant(matrix));
@@ -175,7 +176,8 @@ GA_SIMD static uint32_t factor_range(const void *argument, int64_t begin, int64_
   const factoring *work = argument;
   const int order = work->plan.order;
   double a[order * order];
-  double x[GA_MOST_BATCH_ORDER];
+  double x[GA_MOST_BATCH_ORDER] = {0};
+  memset(a, 0, sizeof a);
   int32_t failures = 0;
   for (int64_t number = begin; number < end; number++) {
     const ga_view result =

@@ -87,7 +87,7 @@ static void select_run(const ordering *work, int64_t run, uint64_t *keys, uint64
   const int64_t each = work->result.length / work->runs.count;
   const int32_t *ranks = (const int32_t *)work->ranks.data + run * each % work->ranks.length;
   const bool sorts = each > GA_MOST_RANKS;
-  uint64_t found[GA_MOST_RANKS];
+  uint64_t found[GA_MOST_RANKS] = {0};
   encode(work, first, length, keys);
   if (sorts) {
     ga_sort_bucket((ga_entries){keys, NULL}, (ga_entries){spare, NULL}, length);

@@ -78,7 +78,7 @@ fault_cases <- list(
   solve = fault_case(solve(square, m[1, ])),
   cholesky = fault_case(backsolve(chol(square), chol2inv(square))),
   determinant = fault_case(determinant(square)$modulus),
-  qr = fault_case(qr.solve(m, whole[, 1])),
+  qr = fault_case(c(qr.solve(m, whole[, 1]), qr(square)$qr)),
   spectra = fault_case(c(svd(t(m))$d, eigen(square, TRUE)$values)),
   predict = fault_case(predict(loan_forest(), loans), loan_answer),
   predict_host = fault_case(predict(loan_forest(), loan_case$data), loan_answer),

@@ -35,7 +35,8 @@ test_that("the sweeps cover every family of route", {
     "reduce", "matmul", "crossprod", "tcrossprod", "transpose", "slice", "gather", "scatter",
     "which",
     "bind", "scan", "sort", "tabulate", "rowsum", "dist", "solve", "backsolve", "chol", "chol2inv",
-    "determinant", "qr", "svd", "eigen", "predict", "efe", "fft", "convolve", "dlpack"
+    "determinant", "qr", "svd", "eigen", "predict", "efe", "fft", "convolve", "dlpack",
+    "match", "sparse"
   )
   expect_identical(setdiff(paste0("gpu_", families), routes), character())
 })
