@@ -14,7 +14,10 @@ native_versions <- list(
     ifelse(abs(eta) > 30, 2^-52, odds / (1 + odds)^2)
   },
   binomial_dev_resids = function(y, mu, wt) {
-    2 * wt * (carry(y, log(y / mu)) + carry(1 - y, log((1 - y) / (1 - mu))))
+    # A step too far gives a mean outside (0, 1), and glm.fit() then halves it with no such warning.
+    suppressWarnings(classes = "gpuarray_nan", {
+      2 * wt * (carry(y, log(y / mu)) + carry(1 - y, log((1 - y) / (1 - mu))))
+    })
   },
   Cdqrls = function(x, y, tol, check) least_squares(x, y, tol),
   kmeans_Lloyd = function(x, m, p, centers, k, iter, ...) lloyd(x, centers, iter)

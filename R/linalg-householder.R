@@ -139,7 +139,7 @@ factors_by_gram <- function(x, gram) {
 #' LAPACK scales each `u` to begin with 1, and skips a column that is already zero under the
 #' diagonal, which LINPACK negates
 #' @param x A GPUArray matrix.
-#' @return Factors.
+#' @return Factors, or `NULL` if they overflow.
 #' @noRd
 factors_by_library <- function(x) {
   packed <- reshaped(.Call(C_factor, x, "qr", "N"), dim = dim(x))
@@ -149,6 +149,9 @@ factors_by_library <- function(x) {
   diagonal <- read_diagonal(packed)
   is_skipped <- gpu_read(colSums(abs(under))) == 0
   qraux <- 2 / (1 + gpu_read(colSums(under^2)))
+  if (!all(is.finite(c(diagonal, qraux)))) {
+    return(NULL)
+  }
   qraux[is_skipped & diagonal == 0] <- 0
   # The last row has no reflection, and base R leaves the size of its element there.
   if (nrow(x) == ncol(x)) {
@@ -216,8 +219,11 @@ reflections <- function(factors, rank) {
   is_used <- places <= min(rank, nrow(packed) - 1L) & gpu_read(untracked(factors$qraux)) != 0
   heads <- diag(factors$qraux * is_used + !is_used, order)
   top <- plain_if_small(rows_of(packed, 1L, order)) * outer(places, places, ">") + heads
-  coupling <- factors$coupling
-  if (is.null(coupling)) {
+  # It may be known for only the first few.
+  if (NROW(factors$coupling) >= rank) {
+    known <- base::pmin(places, nrow(factors$coupling))
+    coupling <- factors$coupling[known, known, drop = FALSE]
+  } else {
     coupling <- crossprod(top)
     if (nrow(packed) > order) {
       coupling <- coupling + plain_if_small(crossprod(rows_of(packed, order + 1L)))

@@ -47,10 +47,13 @@ factors_of_deficient <- function(x, gram) {
   }
   rest <- reflected(reflections(first, count), x[, !is_kept, drop = FALSE], turned = TRUE)
   second <- factors_by_library(rows_of(rest, count + 1L))
+  if (is.null(second)) {
+    return(NULL)
+  }
   rest[(count + 1L):nrow(x), ] <- second$packed
   list(
     packed = cbind(first$packed, rest), qraux = c(first$qraux, second$qraux),
-    pivot = base::order(!is_kept)
+    coupling = first$coupling, pivot = base::order(!is_kept)
   )
 }
 
@@ -122,7 +125,7 @@ pivoted_factors <- function(x, tol, gram = gpu_read(crossprod(x))) {
   if (!identical(decision$pivot, factors$pivot)) {
     factors <- centred_factors(x, gram, decision$pivot)
   }
-  replace(factors, "rank", decision$rank)
+  if (!is.null(factors)) replace(factors, "rank", decision$rank)
 }
 
 #' @param x Any object.

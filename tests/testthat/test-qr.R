@@ -106,6 +106,7 @@ test_that("what the device does not factor is base R's, errors too", {
   expect_left_to_base(qr, t(x))
   expect_left_to_base(function(x) qr(x, LAPACK = TRUE), x)
   expect_left_to_base(qr, x * 1i)
+  expect_left_to_base(function(x) qr(x)$rank, sign(x) * 1e308)
   expect_like_base(qr, replace(x, 3, NA))
   expect_like_base(function(x) qr.qy(qr(x), 1:3), x)
   expect_like_base(function(x) qr.coef(x, 1:10), x)
