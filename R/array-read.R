@@ -30,22 +30,29 @@ as.vector.GPUArray <- function(x, mode = "any") {
       x
     )
   }
-  as.vector(gpu_read(x), mode)
+  as.vector(if (identical(mode, "any")) read_flat(x) else gpu_read(x), mode)
+}
+
+#' Base R would copy the elements a second time, to drop their attributes
+#' @param x A GPUArray.
+#' @noRd
+read_flat <- function(x) {
+  gpu_read(if (length(x) > 1024L && is_resident(x)) reshaped(x) else x)
 }
 
 #' @export
 as.double.GPUArray <- function(x, ...) {
-  if (is_tracked(x)) reshaped(x) else as.double(gpu_read(x))
+  if (is_tracked(x)) reshaped(x) else as.double(read_flat(x))
 }
 
 #' @export
 as.integer.GPUArray <- function(x, ...) {
-  as.integer(gpu_read(untracked(x)))
+  as.integer(read_flat(untracked(x)))
 }
 
 #' @export
 as.logical.GPUArray <- function(x, ...) {
-  as.logical(gpu_read(untracked(x)))
+  as.logical(read_flat(untracked(x)))
 }
 
 #' @export

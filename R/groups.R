@@ -28,6 +28,19 @@ factor_if_array <- function(key) {
   if (is.GPUArray(key)) as.factor(key) else key
 }
 
+#' @param name,original Those of `split()`.
+#' @return Its method, for which the device makes a factor of an array.
+#' @noRd
+by_splitting <- function(name, original) {
+  function(x, f, ...) {
+    arguments <- arguments_of(x, f, ...)
+    if (is_operand(arguments[[1L]])) {
+      arguments[2L] <- list(factor_if_array(arguments[[2L]]))
+    }
+    call_on_host(name, original, arguments, parent.frame())
+  }
+}
+
 # nolint start: object_name_linter. Base R names these arguments.
 
 #' @param X,INDEX,FUN,...,default,simplify As for `base::tapply()`.

@@ -8,7 +8,7 @@
 shared_with_matrix <- function(name, method) {
   force(method)
   function(...) {
-    arguments <- arguments_of(...)
+    arguments <- .External2(C_dots, FALSE)
     if (!has_operand_for_matrix(arguments) || is_sparse_work(name, arguments)) {
       return(method(...))
     }

@@ -216,7 +216,7 @@ host_masks <- function() {
     split.screen = read("graphics", "figs"),
 
     # These take a slow path for any object, or index once for each group or element.
-    split = read("base", c("x", "f"), 1L),
+    split = mask_row("base", c("x", "f"), by_splitting, 1L),
     mapply = mask_row("base", "...", by_reading_dots),
     Map = mask_row("base", "...", by_reading_dots),
 

@@ -17,6 +17,7 @@ calls <- rows$section == "Distributions"
 labels[calls] <- sub("[(].*", "", labels[calls])
 long <- nchar(labels) > 40
 labels[long] <- sub("(,| on) .*", "", labels[long])
+labels <- strtrim(labels, 44)
 
 png(file.path(docs, "speed.png"), 1350, 250 + 26 * nrow(rows), res = 130)
 par(mar = c(4.2, 17, 2.5, 1))

@@ -124,6 +124,7 @@ test_that("a closure runs over all groups at once, or else is base R's", {
   }
   expect_left_to_base(function(x, key) ave(x, key, FUN = cumsum), x, key)
   expect_left_to_base(function(x, key) tapply(x, key), x, key)
+  expect_left_to_base(function(x, key) split(f = key / 2, x), x, key)
   expect_left_to_base(function(x) ave(x, c(1, 1.5, 1, 1.5), c(5.5, 5, 5, 5.5)), c(1, 2, 4, 8))
 })
 
