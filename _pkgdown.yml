@@ -12,7 +12,7 @@ reference:
   - title: Routes and devices
     contents: [gpu_route, gpu_trace, gpu_options, gpu_info, gpu_capabilities, gpu_memory, gpu_sync]
   - title: Forests
-    contents: [gpu_forest, predict.gpu_forest, summary.gpu_forest]
+    contents: [gpu_forest, predict.gpu_forest, gpu_encode, shapviz.gpu_forest, summary.gpu_forest]
   - title: Policy evaluation
     contents: [efe_model, efe_evaluate, efe_select, efe_discrete]
   - title: Signals and offload

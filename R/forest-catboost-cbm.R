@@ -87,11 +87,12 @@ cbm_trees <- function(core, trees, outputs) {
   sizes <- numbers(2, "i32")
   splits <- numbers(1, "i32")
   values <- numbers(8, "f64")
+  covers <- numbers(9, "f64")
   steps <- matrix(numbers(10, "u16", 2), 2L)
   in_order <- all(sizes >= 0) && identical(numbers(3, "i32"), run_starts(sizes))
   verify(in_order && sum(sizes) == length(splits), "its trees' sizes do not match their splits")
   if (ncol(steps) == 0L) {
-    return(list(sizes = sizes, splits = splits, values = values))
+    return(list(sizes = sizes, splits = splits, values = values, covers = covers))
   }
   offsets <- numbers(11, "u32")
   verify(ncol(steps) == length(splits) && length(offsets) == length(splits), "its nodes disagree")
@@ -108,6 +109,7 @@ cbm_trees <- function(core, trees, outputs) {
     sizes = 2 * sizes, splits = c(rbind(replace(splits, !is_split, 0), 0)),
     left = c(rbind(child(1L), spare)),
     right = c(rbind(child(2L), 0)), leaf_ids = (offsets - firsts) / outputs,
+    covers = if (length(covers) * outputs == length(values)) covers[offsets / outputs + 1],
     values = values[run_places(offsets, rep(outputs, length(offsets)), length(values))]
   )
 }

@@ -128,6 +128,7 @@ json_oblivious_trees <- function(trees) {
   outputs <- max(lengths(values) / 2^lengths(splits), 1)
   list(
     sizes = lengths(splits), splits = as.double(unlist(splits)), outputs = outputs,
+    covers = unlist(lapply(trees, function(tree) array_numbers(tree[["leaf_weights"]]))),
     values = joined(values, outputs * 2^lengths(splits), "leaf_values")
   )
 }
@@ -142,7 +143,7 @@ json_nested_trees <- function(trees) {
   list(
     sizes = each("size"), splits = as.double(each("splits")), left = as.double(each("left")),
     right = each("left") + 1, leaf_ids = each("leaf_ids"), outputs = outputs,
-    values = joined(leaves, rep(outputs, length(leaves)), "value")
+    covers = each("covers"), values = joined(leaves, rep(outputs, length(leaves)), "value")
   )
 }
 
@@ -170,6 +171,7 @@ json_nested_tree <- function(root) {
       double(length(nodes)), is_split, json_numbers(splits[is_split], "split_index")
     ),
     leaves = lapply(nodes[!is_split], function(node) array_numbers(node[["value"]])),
+    covers = array_numbers(unlist(lapply(nodes[!is_split], `[[`, "weight"))),
     # CatBoost numbers the leaves of a tree that it reads from JSON from left to right.
     leaf_ids = order(order(paths[!is_split], method = "radix")) - 1
   )

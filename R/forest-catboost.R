@@ -6,8 +6,8 @@
 #   the name of its `table`. A combination has `categories`, `floats` with `borders`, and `one_hot`
 #   with `values`;
 # * `tables`, each with `keys` (two words a column), `counts` (a column a key) and `denominator`;
-# * `trees`: `sizes`, `splits` and `values`, and unless they are oblivious, `left`, `right` and
-#   `leaf_ids`;
+# * `trees`: `sizes`, `splits`, `values` and perhaps `covers`; and unless they are oblivious, `left`,
+#   `right` and `leaf_ids`;
 # * `outputs`, `scale`, `bias`, and `info`, which is the model's metadata.
 
 catboost_hashings <- list(text = 0L, quieted_text = 1L, float_bits = 2L)
@@ -107,6 +107,7 @@ catboost_nodes <- function(parts, ctr_features) {
   c(lapply(splits, function(values) chosen(values)[seq_along(trees$splits)]), list(
     oblivious = oblivious, tree_nodes = trees$sizes, left = trees[["left"]],
     right = trees[["right"]],
+    covers = if (length(trees$covers) * parts$outputs == length(trees$values)) trees$covers,
     tree_output = integer(count), round_trees = rep(1L, count),
     leaf_ids = if (oblivious) sequence(2^trees$sizes, 0L) else trees$leaf_ids
   ))

@@ -9,16 +9,17 @@ cluster_state$requests <- 0
 
 forests_kept <- 4L
 
-# A worker is sent at most about this many values at once.
+# A worker is sent at most about this many values at once, and sends back no more.
 block_values <- 2^24
 
 #' @param cluster What the user gave.
 #' @param forest A `gpu_forest`.
 #' @param plan A `prediction_plan()`.
 #' @param newdata,devices As for `predict()`.
+#' @param given List of `margins` and `background`, either of which may be `NULL`.
 #' @return The flat result.
 #' @noRd
-predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
+predict_on_cluster <- function(cluster, forest, plan, newdata, given, devices) {
   if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
     abort(
       "argument", "`cluster` is ", describe(cluster), "; it must be made by ",
@@ -28,17 +29,24 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
   data <- if (is.null(plan$input$starts)) gpu_read(newdata)
   token <- paste(Sys.info()[["nodename"]], Sys.getpid(), tempdir(), .Call(C_forest_serial, forest))
   has_forest <- ask_workers(cluster, "worker_has_forest", rep(list(list(token)), length(cluster)))
-  deliveries <- lapply(has_forest, function(has) list(token, if (!has) forest))
+  # The data is prepared already, so workers need none of the packages for that.
+  bare <- forest
+  if (length(bare$model$preparation) > 0L) {
+    bare$model$preparation <- list()
+  }
+  deliveries <- lapply(has_forest, function(has) list(token, if (!has) bare))
   ask_workers(cluster, "worker_keep_forest", deliveries)
-  blocks <- row_blocks(plan$input, forest, length(cluster))
+  margins <- if (!is.null(given$margins)) matrix(gpu_read(given$margins), plan$input$rows)
+  blocks <- row_blocks(plan, forest, length(cluster))
   waves <- split(blocks, (seq_along(blocks) - 1L) %/% length(cluster))
   parts <- unlist(lapply(unname(waves), function(wave) {
     tasks <- lapply(wave, function(block) {
       own <- list(
-        recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE,
+        recipe = plan$recipe, rounds = plan$rounds, to_host = TRUE, missing = plan$missing,
         input = input_rows(plan$input, block)
       )
-      list(token, own, data_rows(data, plan$input, block), devices)
+      given$margins <- margins[block[1L] + seq_len(block[2L]), ]
+      list(token, own, data_rows(data, plan$input, block), given, devices)
     })
     ask_workers(cluster, "worker_predict", tasks)
   }), recursive = FALSE)
@@ -52,22 +60,23 @@ predict_on_cluster <- function(cluster, forest, plan, newdata, devices) {
 }
 
 #' @inheritParams predict_on_cluster
-#' @param input A `forest_input()`.
 #' @param workers Whole number.
 #' @return A list of pairs: how many rows come before a block, and how many it has.
 #' @noRd
-row_blocks <- function(input, forest, workers) {
+row_blocks <- function(plan, forest, workers) {
+  input <- plan$input
   values <- if (is.null(input$starts)) {
     input$rows * as.double(forest$model$features)
   } else {
     length(input$data)
   }
+  values <- max(values, prod(plan$shape[["dim"]]))
   count <- max(min(workers * ceiling(values / workers / block_values + 1e-9), input$rows), 1)
   ends <- round(seq_len(count) * (input$rows / count))
   Map(c, c(0, ends[-count]), diff(c(0, ends)))
 }
 
-#' @inheritParams row_blocks
+#' @param input A `forest_input()`.
 #' @param block One of `row_blocks()`.
 #' @return A `forest_input()` of those rows.
 #' @noRd
@@ -189,6 +198,6 @@ worker_keep_forest <- function(token, forest) {
 #' @inheritParams worker_has_forest
 #' @inheritParams predict_on_cluster
 #' @noRd
-worker_predict <- function(token, plan, newdata, devices) {
-  .Call(C_predict, cluster_state$forests[[token]], plan, newdata, device_names(devices))
+worker_predict <- function(token, plan, newdata, given, devices) {
+  .Call(C_predict, cluster_state$forests[[token]], plan, newdata, given, device_names(devices))
 }

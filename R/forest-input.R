@@ -4,10 +4,23 @@
 #' @param forest A `gpu_forest`.
 #' @param model Its model.
 #' @param newdata What the user gave.
-#' @return A list of `rows`, `columns`, `positions`, and what else that kind of data needs. It has
-#'   `is_one_off` if it would not serve for other values in the same layout.
+#' @return A list of `rows`, `columns`, `positions`, `doubts` about its codes, and what else that kind
+#'   of data needs. It has `is_one_off` if it would not serve for other values in the same layout.
 #' @noRd
 forest_input <- function(forest, model, newdata) {
+  input <- data_layout(forest, model, newdata)
+  if (length(c(model$coded, model$categorical)) > 0L && !is_encoded(newdata)) {
+    features <- .Call(C_forest_inputs, forest)
+    features <- features[lengths(input$meanings %||% vector("list", length(features))) == 0L]
+    columns <- if (is.null(input$positions)) features else input$positions[features]
+    input$doubts <- code_doubts(model, features, columns, is.data.frame(newdata))
+  }
+  input
+}
+
+#' @inheritParams forest_input
+#' @noRd
+data_layout <- function(forest, model, newdata) {
   if (is.data.frame(newdata)) {
     return(frame_input(forest, model, newdata))
   }
@@ -22,7 +35,7 @@ forest_input <- function(forest, model, newdata) {
   if (!is_numbers || length(extents) > 2L) {
     abort(
       "type", "`newdata` is ", describe(newdata), "; it must be a numeric matrix, a data frame, a ",
-      "dgCMatrix, a GPUArray, or one row as a vector"
+      "dgCMatrix, a GPUArray, or one row as a vector or list"
     )
   }
   if (length(extents) == 2L) {

@@ -23,6 +23,14 @@ feature_text <- function(model, feature) {
   paste0("column `", model$feature_names[feature], "`")
 }
 
+#' @inheritParams feature_text
+#' @return Its `coding()`, or `NULL`.
+#' @noRd
+coding_of <- function(model, feature) {
+  place <- match(feature - 1L, model$coded)
+  if (!is.na(place)) model$codings[[place]]
+}
+
 # ---- The user's levels ----
 
 #' @param model A model.
@@ -35,17 +43,16 @@ with_user_levels <- function(model, levels) {
   if (!is.list(levels)) {
     abort("argument", "`levels` is ", describe(levels), "; it must be a list or a data frame")
   }
-  if (model$source == "CatBoost") {
-    abort("argument", "a CatBoost model takes no `levels`, as it knows labels by their hashes")
-  }
   features <- level_features(model, levels)
   if (is.data.frame(levels)) {
-    levels <- lapply(levels, function(x) if (is.character(x)) levels(factor(x)) else levels(x))
+    levels <- lapply(levels, function(x) if (is.character(x)) factor(x) else if (is.factor(x)) x)
   }
-  # What the model stores is what it was trained with.
-  for (i in which(lengths(levels) > 0L & !is.na(features) & !(features - 1L) %in% model$coded)) {
-    model$coded <- c(model$coded, features[i] - 1L)
+  is_given <- lengths(levels) > 0L | vapply(levels, nlevels, 0L) > 0L
+  # What the model stores is what it was trained with, and CatBoost knows labels by their hashes.
+  is_open <- !is.na(features) & !(features - 1L) %in% c(model$coded, model$hashed)
+  for (i in which(is_given & is_open)) {
     model$codings <- c(model$codings, list(user_coding(model, features[i], levels[[i]])))
+    model$coded <- c(model$coded, features[i] - 1L)
   }
   model
 }
@@ -85,13 +92,24 @@ user_coding <- function(model, feature, given) {
       "; it must be distinct labels, or codes named by them"
     )
   }
-  if (has_codes && model$source == "LightGBM") {
-    # These are the rules of lgb.convert_with_rules(), which gives a logical NA -1.
-    return(coding(labels, given, 0, if (identical(labels, c("FALSE", "TRUE"))) -1 else 0))
-  }
   is_categorical <- (feature - 1L) %in% model$categorical
-  first <- if (is_categorical) model$first_code else 1
-  codes <- if (has_codes) given else first + seq_along(labels) - 1
+  met <- codes_met(model, feature, length(labels))
+  # lgb.convert_with_rules() counts from 1, and gives NA the code 0, or -1 among logicals.
+  has_rules <- model$source == "LightGBM" &&
+    (has_codes || is.factor(given) && anyNA(given) && all(c(0, length(labels)) %in% met))
+  codes <- if (has_codes) {
+    given
+  } else if (has_rules) {
+    seq_along(labels)
+  } else {
+    first_code(model, feature, length(labels), if (is.factor(given)) given) + seq_along(labels) - 1
+  }
+  if (is_categorical && any(met > max(codes))) {
+    refuse_levels(model, feature, length(labels), met)
+  }
+  if (has_rules && !(0 %in% codes && is_categorical)) {
+    return(coding(labels, codes, 0, if (identical(labels, c("FALSE", "TRUE"))) -1 else 0))
+  }
   coding(labels, codes, unseen = if (is_categorical) max(codes) + 1)
 }
 
@@ -106,13 +124,13 @@ user_coding <- function(model, feature, given) {
 level_meanings <- function(model, feature, column, is_factor) {
   labels <- levels(column)
   if ((feature - 1L) %in% model$hashed) {
-    return(label_hashes(model, feature, c(NA_character_, labels)))
+    # src/shared/forest.h explains these numbers.
+    return((2^32 + label_hashes(model, feature, c(NA_character_, labels))) * 2^200)
   }
-  place <- match(feature - 1L, model$coded)
-  if (is.na(place)) {
+  known <- coding_of(model, feature)
+  if (is.null(known)) {
     return(assumed_meanings(model, feature, column, is_factor))
   }
-  known <- model$codings[[place]]
   found <- match(labels, known$labels)
   unseen <- is.na(found) & !is.na(labels)
   meanings <- replace(known$codes[found], is.na(found), known$missing)
@@ -175,10 +193,8 @@ holds_labels <- function(model, feature, column) {
   if ((feature - 1L) %in% model$hashed) {
     return(is.logical(column) && model$hashing != catboost_hashings$float_bits)
   }
-  place <- match(feature - 1L, model$coded)
-  !is.na(place) && (
-    is.logical(column) || !anyNA(suppressWarnings(as.double(model$codings[[place]]$labels)))
-  )
+  known <- coding_of(model, feature)
+  !is.null(known) && (is.logical(column) || !anyNA(suppressWarnings(as.double(known$labels))))
 }
 
 #' A column as a factor, with numbers spelt as the model's labels spell them
@@ -190,7 +206,7 @@ as_labels <- function(model, feature, column) {
   distinct <- distinct[!is.na(distinct)]
   labels <- as.character(distinct)
   if (is.numeric(column)) {
-    known <- model$codings[[match(feature - 1L, model$coded)]]$labels
+    known <- coding_of(model, feature)$labels
     found <- match(distinct, as.double(known))
     labels[!is.na(found)] <- known[found[!is.na(found)]]
   }

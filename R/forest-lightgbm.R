@@ -30,9 +30,7 @@ read_lightgbm <- function(bytes, classes = NULL) {
   verify(length(grepRaw(as.raw(0L), bytes, fixed = TRUE)) == 0L, "it is not text")
   lines <- strsplit(rawToChar(bytes), "\n", fixed = TRUE, useBytes = TRUE)[[1L]]
   lines <- sub("[ \t\r]+$", "", lines, useBytes = TRUE)
-  end <- match("end of trees", lines)
-  has_end <- !is.na(end) && ("end of parameters" %in% lines || !"parameters:" %in% lines)
-  verify(has_end, "it ends too soon, with no line `end of trees` or `end of parameters`")
+  end <- end_of_trees(lines)
   body <- lines[seq_len(end)]
   keys <- sub("=.*", "", body, useBytes = TRUE)
   values <- sub("^[^=]*=?", "", body, useBytes = TRUE)
@@ -55,6 +53,22 @@ read_lightgbm <- function(bytes, classes = NULL) {
       average = "average_output" %in% keys[tree == 0L]
     )
   )
+}
+
+#' Early files have no line for this. Their trees run up to the importances, or to the end.
+#' @param lines Character vector.
+#' @return The number of the last line that belongs to the trees.
+#' @noRd
+end_of_trees <- function(lines) {
+  end <- which(lines %in% c("end of trees", "feature importances:", "feature_importances:"))[1L]
+  if (is.na(end) && !any(c("version=v3", "version=v4") %in% lines)) {
+    # This is a tree's last line.
+    last <- max(which(startsWith(lines, "shrinkage=")), 0L)
+    end <- if (last > max(which(startsWith(lines, "Tree=")), 0L)) last else NA
+  }
+  has_end <- !is.na(end) && ("end of parameters" %in% lines || !"parameters:" %in% lines)
+  verify(has_end, "it ends too soon, with no line `end of trees` or `end of parameters`")
+  end
 }
 
 #' @param text Character vector.
@@ -96,12 +110,28 @@ lightgbm_features <- function(header, trailer) {
   labels <- if (length(listed) == 1L) lapply(parse_json_bytes(charToRaw(listed)), unlist)
   # The lists do not say whose they are, so they serve only if there is one for each.
   labels <- if (length(labels) == length(categorical)) labels
+  seen <- lightgbm_seen(ranges, any(c("[use_missing: 0]", "[zero_as_missing: 1]") %in% trailer))
   list(
+    seen_counts = if (length(seen) == length(names)) lengths(seen),
+    seen_codes = if (length(seen) == length(names)) unlist(seen),
     features = checked_features(as.double(header("max_feature_idx")) + 1),
     feature_names = if (!is_unnamed) names, underscored = TRUE, categorical = categorical,
     coded = categorical[seq_along(labels)],
     codings = lapply(labels, function(labels) coding(labels, seq_along(labels) - 1, unseen = NA))
   )
+}
+
+#' What training met in each feature: its least and greatest value, or its categories
+#' @param ranges Character vector.
+#' @param reads_na_as_zero Logical scalar. If so, a 0 may not have been in the data.
+#' @return A list of double vectors.
+#' @noRd
+lightgbm_seen <- function(ranges, reads_na_as_zero) {
+  words <- strsplit(gsub("^none$|^-1(:|$)|[][]", "", ranges), ":", fixed = TRUE)
+  lapply(words, function(words) {
+    seen <- .Call(C_parse_numbers, words)
+    if (reads_na_as_zero) seen[seen != 0] else seen
+  })
 }
 
 #' Each tree's nodes are its splits, and then its leaves
@@ -136,7 +166,11 @@ lightgbm_trees <- function(arrays) {
   c(
     node_fields(nodes), lightgbm_sets(arrays, tree[by_set], threshold[by_set]),
     if (any(unlist(arrays("is_linear")) == 1)) lightgbm_terms(arrays, leaves),
-    list(tree_nodes = 2 * leaves - 1, values = values, leaf_ids = sequence(leaves, 0L))
+    list(
+      tree_nodes = 2 * leaves - 1, values = values, leaf_ids = sequence(leaves, 0L),
+      # A tree of one leaf may leave its count out.
+      covers = joined_if_whole(replace(arrays("leaf_count"), leaves == 1, 1), leaves)
+    )
   )
 }
 

@@ -37,8 +37,25 @@ blank_model <- function() {
 
     # Classes
     is_classifier = FALSE, probability = "", group = 1L, class_cut = 0, cutoff = double(),
-    class_values = double(), classes = character()
+    class_values = double(), classes = character(),
+
+    # From format 2
+    covers = double(), extras = double(), extras_are = "", helper_trees = 0L,
+    seen_counts = integer(), seen_codes = double(), reordered = integer(), ordered_classes = FALSE,
+    preparation = list()
   )
+}
+
+#' A stored model with the fields of the newest format. Those that it lacked are blank.
+#' @param forest A `gpu_forest`.
+#' @noRd
+migrated_model <- function(forest) {
+  model <- .subset2(forest, "model")
+  if (!is.list(model) || identical(.subset2(forest, "format"), forest_format)) {
+    return(model)
+  }
+  blank <- blank_model()
+  c(model, blank[match("covers", names(blank)):length(blank)])
 }
 
 #' A model from the fields that a reader knows
@@ -89,6 +106,12 @@ check_description <- function(model) {
     length(model$coded) == length(model$codings) && all(vapply(model$codings, is_coding, TRUE)),
     "its levels and features disagree"
   )
+  verify(
+    length(model$seen_counts) %in% c(0L, model$features) && all(model$seen_counts >= 0L) &&
+      sum(model$seen_counts) == length(model$seen_codes),
+    "its features and their values disagree"
+  )
+  verify(all(is.finite(model$covers)), "a leaf's cover is not a number")
   verify(model$average == 0 || length(model$round_trees) > 0L, "it averages no trees")
 }
 

@@ -60,7 +60,9 @@ read_ranger <- function(fit) {
     leaves[["width"]], node_fields(nodes), mask_sets(nodes$threshold[by_set]),
     averaged_trees(sizes),
     leaves, stored_levels(levels, function(labels) length(labels) + 1),
+    ranger_draws(fit[["random.node.values"]], sizes, is_leaf),
     list(
+      reordered = if (reorders_levels(fit)) which(lengths(levels) > 0L) - 1L,
       source = "ranger", objective = tolower(forest[["treetype"]]), features = length(names),
       feature_names = names, leaf_ids = sequence(sizes, 0L)[is_leaf], categorical = unordered,
       # What ranger does with NA in a partition is undefined.
@@ -69,6 +71,27 @@ read_ranger <- function(fit) {
       assumes_codes = if (is.null(levels)) seq_along(names) - 1L
     )
   )
+}
+
+#' Whether ranger sorted each factor's levels by the response
+#' @inheritParams read_ranger
+#' @noRd
+reorders_levels <- function(fit) {
+  asked <- if (is.call(fit[["call"]])) fit[["call"]][["respect.unordered.factors"]]
+  isTRUE(asked) || identical(asked, "order")
+}
+
+#' A quantile forest keeps one training response from each leaf
+#' @param draws `NULL`, or a matrix of nodes x trees.
+#' @param sizes Integer vector: each tree's nodes.
+#' @inheritParams ranger_leaves
+#' @noRd
+ranger_draws <- function(draws, sizes, is_leaf) {
+  if (is.null(draws)) {
+    return(NULL)
+  }
+  places <- cbind(sequence(sizes), rep(seq_along(sizes), sizes))[is_leaf, , drop = FALSE]
+  list(extras = draws[places], extras_are = "draws")
 }
 
 #' @param forest A `ranger.forest`.
@@ -139,7 +162,10 @@ read_random_forest <- function(fit) {
     list(
       source = "randomForest", objective = fit[["type"]], features = count,
       feature_names = if (!identical(names, as.character(seq_len(count)))) names,
-      leaf_ids = sequence(sizes)[is_leaf], categorical = categorical, required = seq_len(count) - 1L
+      leaf_ids = sequence(sizes)[is_leaf], categorical = categorical,
+      required = seq_len(count) - 1L,
+      # With a formula, it turns an ordered factor into its codes and keeps no levels.
+      assumes_codes = which(attr(fit[["terms"]], "dataClasses")[names] == "ordered") - 1L
     )
   )
 }

@@ -16,14 +16,14 @@ read_model <- function(model) {
   readers <- list(
     xgb.Booster = read_xgboost_object, lgb.Booster = read_lightgbm_object,
     catboost.Model = read_catboost_object, ranger = read_ranger, ranger.forest = read_ranger,
-    randomForest = read_random_forest
+    randomForest = read_random_forest, gbm = read_gbm, rpart = read_rpart, model_fit = read_parsnip,
+    workflow = read_workflow
   )
   known <- intersect(class(model), names(readers))
   if (length(known) == 0L) {
     abort(
       "type", "`model` is ", describe(model), "; it must be a file's name, or a fit from xgboost, ",
-      "lightgbm, catboost, ranger or randomForest (parsnip and caret keep one in `$fit` and ",
-      "`$finalModel`)"
+      "lightgbm, catboost, ranger, randomForest, gbm, rpart, parsnip or workflows"
     )
   }
   reading(readers[[known[1L]]](model))
@@ -95,8 +95,13 @@ refuse_unknown_file <- function(bytes) {
   if (starts_with(bytes, as.raw(c(3, 0, 0, 0)))) {
     unsupported("a Treelite 3 checkpoint", "load it and serialise it again with Treelite 4")
   }
-  if (starts_with(bytes, "binf") || length(grepRaw("gbtree", utils::head(bytes, 512L))) > 0L) {
-    unsupported("XGBoost's old binary format", "save the model as JSON or UBJSON")
+  # With or without its mark, the booster's name follows a short header, after its length.
+  names_booster <- function(name) {
+    length(grepRaw(c(as.raw(nchar(name)), raw(7L), charToRaw(name)), opening, fixed = TRUE)) > 0L
+  }
+  opening <- utils::head(bytes, 512L)
+  if (starts_with(bytes, "binf") || any(vapply(c("gbtree", "dart", "gblinear"), names_booster, NA))) {
+    unsupported("XGBoost's old binary format", "load it in XGBoost 3.0 or older, and save it as JSON or UBJSON")
   }
   abort(
     "format", "`model` is not a model file that gpuarray knows: XGBoost JSON or UBJSON, LightGBM ",

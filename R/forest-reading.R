@@ -116,6 +116,14 @@ joined <- function(arrays, sizes, name) {
   as.double(unlist(arrays, use.names = FALSE))
 }
 
+#' The same, for an array that a model may lack
+#' @inheritParams joined
+#' @return `NULL` unless every tree has all of it.
+#' @noRd
+joined_if_whole <- function(arrays, sizes) {
+  if (all(lengths(arrays) == sizes)) as.double(unlist(arrays, use.names = FALSE))
+}
+
 #' The places of some runs in a vector
 #' @param starts,sizes Numeric vectors. Starts count from 0.
 #' @param total Number: the vector's length. Runs may not add up to more.

@@ -3,7 +3,8 @@
 #' @param x,object A [gpu_forest()], or for the second `print()` method its summary.
 #' @param ... Ignored.
 #' @return `summary()` gives a list: the `source` and its `objective`; the numbers of `rounds`, of
-#'   those predicted by default (`default_rounds`) and of `outputs`; the `link`; any `classes`; the
+#'   those predicted by default (`default_rounds`) and of `outputs`; the `link`; any `classes`, and
+#'   the `event` if raw scores are the first one's; the
 #'   `bytes` that it takes on a device; a data frame of `trees`, with each one's `depth` and
 #'   `leaves`; and one of the `features` that it reads, with each one's `name`, `kind`, known
 #'   `levels` and number of `splits`, not counting those through CTRs. `print()` returns its
@@ -30,6 +31,7 @@ summary.gpu_forest <- function(object, ...) {
     list(
       source = model$source, objective = model$objective, rounds = length(model$round_trees),
       default_rounds = model$default_rounds, outputs = length(model$start), link = model$link,
+      event = if (model$link_scale < 0 && length(model$classes) > 0L) model$classes[1L],
       classes = model$classes, bytes = facts$bytes, feature_count = model$features,
       trees = data.frame(depth = facts$depth, leaves = facts$leaves), features = features
     ),
@@ -49,7 +51,8 @@ forest_heading <- function(facts) {
       counted(facts$feature_count, "feature"), "; ", counted(facts$outputs, "output"), ", ",
       facts$link, " link"
     ),
-    if (length(facts$classes) > 0L) paste("Classes:", listing(facts$classes))
+    if (length(facts$classes) > 0L) paste("Classes:", listing(facts$classes)),
+    if (!is.null(facts$event)) paste("Raw scores and SHAP values are for", listing(facts$event))
   )
 }
 

@@ -78,8 +78,11 @@ treelite_tree <- function(reader, type) {
   )
   tree <- lapply(types, reader$array)
   # Three statistics of the nodes, each with flags for whether it is there.
-  for (size in rep(c(8, 1), 3L)) {
-    reader$bytes(size * reader$numbers("u64"))
+  statistics <- c(counts = "u64", weights = "f64", gains = "f64")
+  for (name in names(statistics)) {
+    values <- reader$array(statistics[[name]])
+    is_there <- reader$array("u8") != 0
+    tree[[name]] <- if (length(is_there) == length(values)) replace(values, !is_there, NA)
   }
   skip_optional_fields(reader)
   skip_optional_fields(reader)
@@ -112,11 +115,31 @@ treelite_nodes <- function(trees, width, single) {
   vectors <- treelite_runs(trees, 0, "vectors", "vector_start", "vector_end")
   is_scalar <- all(vectors$sizes == 0)
   verify(all(vectors$sizes == width) || width == 1 && is_scalar, "its leaves differ in length")
-  c(node_fields(nodes, comparison %in% c("<", ">="), single), list(
+  statistic <- function(name) {
+    values <- joined_if_whole(lapply(trees, `[[`, name), sizes)[kind == 0]
+    if (!anyNA(values)) values
+  }
+  weights <- statistic("weights")
+  counts <- statistic("counts")
+  # Only scikit-learn's classic trees have both. They round values to floats, and its histogram
+  # boosting does not, but a checkpoint says f64 for either.
+  rounds_values <- !single && !is.null(weights) && !is.null(counts)
+  if (rounds_values) {
+    nodes$threshold <- float_at_or_below(nodes$threshold)
+  }
+  c(node_fields(nodes, comparison %in% c("<", ">="), single || rounds_values), list(
+    covers = weights %||% counts,
     tree_nodes = sizes, width = width, single = single, leaf_ids = sequence(sizes, 0L)[kind == 0],
     values = if (is_scalar) field("value")[kind == 0] else vectors$values, set_sizes = sets$sizes,
     members = sets$values, categorical = sort(unique(nodes$feature[kind == 2]))
   ))
+}
+
+#' @param x Double vector.
+#' @noRd
+float_at_or_below <- function(x) {
+  nearest <- to_single(x)
+  ifelse(nearest > x, .Call(C_number_before, nearest, TRUE), nearest)
 }
 
 #' The runs that the nodes of one kind have in one of their tree's arrays

@@ -1,5 +1,7 @@
 # What each `type` of prediction asks of the engine, and the shape of its result.
 
+explaining_types <- c("contrib", "interaction")
+
 #' @param form String: which results a row has.
 #' @param link String.
 #' @param logarithm Logical scalar.
@@ -13,9 +15,10 @@ recipe <- function(form, link = "identity", logarithm = FALSE, names = character
 
 #' @param model A model.
 #' @param type What the user gave.
+#' @param quantiles What the user gave.
 #' @return A `recipe()`, with `averages` added.
 #' @noRd
-recipe_for <- function(model, type) {
+recipe_for <- function(model, type, quantiles) {
   names <- model$output_names
   chosen <- switch(if (is.character(type) && length(type) == 1L && !is.na(type)) type else "",
     response = one_per_output(model, model$link),
@@ -33,13 +36,18 @@ recipe_for <- function(model, type) {
     uncertainty = ,
     RMSEWithUncertainty = uncertainty_of(model, type),
     leaf = recipe("leaf"),
-    per_tree = recipe("per_tree", names = names),
+    per_tree = ,
+    contrib = ,
+    interaction = recipe(type, names = names),
+    quantiles = quantiles_of(model, quantiles),
     abort(
       "argument", "`type` is ", describe(type), "; it must be \"response\", \"raw\", \"prob\", ",
-      "\"log_prob\", \"class\", \"exponent\", \"uncertainty\", \"leaf\" or \"per_tree\""
+      "\"log_prob\", \"class\", \"exponent\", \"uncertainty\", \"quantiles\", \"leaf\", ",
+      "\"per_tree\", \"contrib\" or \"interaction\""
     )
   )
-  chosen$averages <- model$average > 0 && !(model$raw_is_sum && type %in% c("raw", "RawFormulaVal"))
+  is_raw <- type %in% c("raw", "RawFormulaVal", explaining_types)
+  chosen$averages <- model$average > 0 && !(model$raw_is_sum && is_raw)
   chosen
 }
 
@@ -101,6 +109,10 @@ classes_of <- function(model, type, classes) {
   if (!model$is_classifier && !is_catboost_type(model, type)) {
     refuse_type(model, type, "a classifier")
   }
+  if (model$extras_are == "classes") {
+    # The only tree's leaf holds the class, which is any quantile of itself.
+    return(c(recipe("quantiles", classes = classes), probabilities = 0))
+  }
   chosen <- recipe("class", classes = classes)
   # Labelled classes count from 1, and CatBoost's own from 0.
   chosen$class_shift <- if (length(classes) < length(model$classes)) -1 else 0
@@ -114,6 +126,20 @@ uncertainty_of <- function(model, type) {
     refuse_type(model, type, "a CatBoost model trained with RMSEWithUncertainty")
   }
   recipe("each", "variance", names = c("mean", "variance"))
+}
+
+#' @inheritParams recipe_for
+#' @noRd
+quantiles_of <- function(model, quantiles) {
+  if (model$extras_are != "draws") {
+    refuse_type(model, "quantiles", "a whole ranger fit that was trained with quantreg = TRUE")
+  }
+  quantiles <- quantiles %||% c(0.1, 0.5, 0.9)
+  if (!is.numeric(quantiles) || length(quantiles) == 0L || !isTRUE(all(quantiles >= 0 & quantiles <= 1))) {
+    abort("argument", "`quantiles` is ", describe(quantiles), "; it must be numbers from 0 to 1")
+  }
+  quantiles <- as.double(gpu_read(quantiles))
+  c(recipe("quantiles", names = paste("quantile=", quantiles)), list(probabilities = quantiles))
 }
 
 #' The attributes of one stage's result
@@ -130,14 +156,15 @@ result_shape <- function(model, chosen, rows, rounds, to_host) {
     last = 1L,
     both = 2L,
     class = length(model$start) %/% model$group,
+    quantiles = length(chosen$probabilities),
     return(tree_result_shape(model, chosen, rows, rounds))
   )
-  if (columns > 1L) {
+  if (columns > 1L || chosen$form == "quantiles" && length(chosen$names) > 0L) {
     names <- if (length(chosen$names) > 0L) list(NULL, chosen$names)
     return(list(dim = c(rows, columns), dimnames = names))
   }
   if (to_host && length(chosen$classes) > 0L) {
-    list(levels = chosen$classes, class = "factor")
+    list(levels = chosen$classes, class = c(if (model$ordered_classes) "ordered", "factor"))
   } else {
     list()
   }
@@ -152,4 +179,22 @@ tree_result_shape <- function(model, chosen, rows, rounds) {
   }
   names <- if (length(chosen$names) == model$width) list(NULL, chosen$names, NULL)
   list(dim = c(rows, model$width, trees), dimnames = names)
+}
+
+#' As XGBoost's R package lays SHAP values out
+#' @inheritParams result_shape
+#' @param names `NULL`, or a character vector: the data's names for the features.
+#' @noRd
+explanation_shape <- function(model, chosen, rows, names) {
+  names <- if (length(model$feature_names) > 0L) model$feature_names else names
+  outputs <- length(model$start)
+  sides <- match(chosen$form, explaining_types)
+  labels <- c(
+    list(NULL), if (outputs > 1L) list(if (length(chosen$names) > 0L) chosen$names),
+    rep(list(if (!is.null(names)) c(names, "(Intercept)")), sides)
+  )
+  list(
+    dim = c(rows, if (outputs > 1L) outputs, rep(model$features + 1L, sides)),
+    dimnames = if (any(lengths(labels) > 0L)) labels
+  )
 }

@@ -15,6 +15,24 @@ xgboost_links <- list(
 #' @param booster An `xgb.Booster`.
 #' @noRd
 read_xgboost_object <- function(booster) {
+  model <- read_booster(booster)
+  call <- attr(booster, "call") %||% unclass(booster)[["call"]]
+  is_from_parsnip <- is.call(call) && identical(call[["data"]], quote(x$data)) &&
+    identical(call[["evals"]] %||% call[["watchlist"]], quote(x$watchlist))
+  is_from_caret <- is.character(unclass(booster)[["obsLevels"]])
+  if ((is_from_parsnip || is_from_caret) && model$is_classifier && model$group == 1L) {
+    warn(
+      "levels", "this booster was taken out of a ", if (is_from_caret) "caret" else "parsnip",
+      " fit, which usually has it give the probability of the first class, not the second",
+      if (is_from_parsnip) "; give gpu_forest() the whole fit or workflow"
+    )
+  }
+  model
+}
+
+#' @inheritParams read_xgboost_object
+#' @noRd
+read_booster <- function(booster) {
   # Version 1.7 keeps the model's bytes, which outlast its handle when the fit is saved.
   bytes <- unclass(booster)[["raw"]]
   if (is.null(bytes)) {
@@ -53,6 +71,7 @@ read_xgboost <- function(document, labels = list()) {
   weights <- array_numbers(booster[["weight_drop"]] %||% trees[["weight_drop"]])
   fields <- xgboost_trees(trees[["trees"]], weights, outputs)
   best <- learner[["attributes"]][["best_iteration"]]
+  names <- labels[["outputs"]] %||% if (outputs > 1) quantile_names(learner)
   new_model(
     outputs, fields, xgboost_features(learner, trees, labels[["features"]]),
     xgboost_objective(learner, outputs, labels[["classes"]]),
@@ -60,9 +79,23 @@ read_xgboost <- function(document, labels = list()) {
       source = "XGBoost", single = TRUE, tree_output = array_numbers(trees[["tree_info"]]),
       round_trees = xgboost_rounds(trees, outputs / fields$width),
       default_rounds = if (!is.null(best)) as.integer(best) + 1L,
-      output_names = if (length(labels[["outputs"]]) == outputs) labels[["outputs"]]
+      output_names = if (length(names) == outputs) names
     )
   )
+}
+
+#' @param learner Nested lists.
+#' @return The names that `xgboost()` gives a quantile model's columns, or `NULL`.
+#' @noRd
+quantile_names <- function(learner) {
+  text <- learner[["objective"]][["quantile_loss_param"]][["quantile_alpha"]]
+  if (!is.null(text)) paste0("q", xgboost_numbers(text))
+}
+
+#' @param text String: a number, or several in brackets.
+#' @noRd
+xgboost_numbers <- function(text) {
+  .Call(C_parse_numbers, strsplit(gsub("[][() ]", "", text), ",", fixed = TRUE)[[1L]])
 }
 
 #' @param learner Nested lists.
@@ -76,8 +109,7 @@ xgboost_objective <- function(learner, outputs, classes) {
   if (length(link) == 0L) {
     unsupported(paste("the XGBoost objective", encodeString(objective, quote = "\"")))
   }
-  text <- gsub("[][ ]", "", learner[["learner_model_param"]][["base_score"]])
-  base <- to_single(.Call(C_parse_numbers, strsplit(text, ",", fixed = TRUE)[[1L]]))
+  base <- to_single(xgboost_numbers(learner[["learner_model_param"]][["base_score"]]))
   verify(length(base) %in% c(1L, outputs), "its base scores and outputs disagree")
   margin <- switch(link,
     sigmoid = -log(to_single(to_single(1 / base) - 1)),
@@ -186,6 +218,7 @@ xgboost_trees <- function(trees, weights, outputs) {
   }
   sets <- lapply(trees, xgboost_sets)
   c(node_fields(nodes, equal_right = TRUE, single = TRUE), list(
+    covers = joined_if_whole(arrays("sum_hessian"), sizes)[is_leaf],
     tree_nodes = sizes, width = width, values = values, leaf_ids = sequence(sizes, 0L)[is_leaf],
     set_sizes = unlist(lapply(sets, `[[`, "sizes")), members = unlist(lapply(sets, `[[`, "members"))
   ))

@@ -4,7 +4,7 @@
 \alias{gpu_forest}
 \title{Load a tree model for fast prediction}
 \usage{
-gpu_forest(model, levels = NULL, device = NULL)
+gpu_forest(model, levels = NULL, device = NULL, data = NULL)
 }
 \arguments{
 \item{model}{A fitted model, a string that names a file, or a raw vector of a file's bytes.}
@@ -15,6 +15,10 @@ every feature in order, with \code{NULL} for those that are not factors.}
 
 \item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. Host data is
 predicted there; by default, wherever is quicker (see \code{\link[=offload_manager]{offload_manager()}}).}
+
+\item{data}{\code{NULL}, or rows as for \code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, usually the training data. SHAP values
+need each leaf's cover, which is how many training rows reach it. ranger and randomForest store
+none, so they are counted from these rows. A model that stores covers keeps its own.}
 }
 \value{
 A \code{gpu_forest}.
@@ -29,7 +33,8 @@ on the CPU or a GPU. A row reaches the same leaves as in the model's own library
    XGBoost, from 1.7 \tab \code{xgb.train()}, \code{xgboost()} \tab JSON, UBJSON \cr
    LightGBM \tab \code{lgb.train()}, \code{lightgbm()} \tab text \cr
    CatBoost \tab \code{catboost.train()} \tab \code{.cbm}, JSON \cr
-   ranger, randomForest \tab their fits \tab  \cr
+   ranger, randomForest, gbm, rpart \tab their fits \tab  \cr
+   tidymodels \tab parsnip fits and fitted workflows \tab  \cr
    Treelite 4, and through it scikit-learn \tab  \tab checkpoints \cr
 }
 
@@ -42,23 +47,43 @@ objectives, and CatBoost's text and embedding features. A damaged model has the 
 A forest survives \code{\link[=saveRDS]{saveRDS()}} and travels to cluster workers. It is packed again on first use,
 on that process's default device.
 }
+\section{tidymodels}{
+
+Give the whole parsnip fit or workflow, and not the engine's fit inside it. The forest then takes
+the same data frames as they do: it applies the recipe or formula, codes the factors, and names
+the classes. The engines are \code{xgboost}, \code{lightgbm}, \code{ranger}, \code{randomForest} and \code{rpart}, for
+regression and classification. A forest from a workflow needs the hardhat package to prepare
+data, and the packages of its recipe. A workflow with a postprocessor is refused.
+
+parsnip has XGBoost model the first of two classes, unless \code{event_level = "second"}. Raw scores
+and SHAP values are then that class's log-odds, as XGBoost's own are, and \code{print()} says so.
+Probabilities and classes mean the same for every engine.
+}
+
 \section{Factors}{
 
-Factors and character columns are matched by label. ranger and randomForest store their levels,
-as do XGBoost and LightGBM models trained on pandas data frames, and CatBoost hashes the labels.
-XGBoost and LightGBM models trained in R store none, so give them in \code{levels}. Labels are then
-coded as the training data usually was: from 0 for a categorical feature of XGBoost or Treelite,
-and otherwise from 1, as by \code{\link[=data.matrix]{data.matrix()}}. Named numbers give other codes. For LightGBM they
-are read as the rules of \code{lgb.convert_with_rules()}, in which \code{NA} and unknown labels are 0.
+Factors and character columns are matched by label. Most models store their levels, and CatBoost
+hashes the labels. XGBoost and LightGBM models trained in R without tidymodels store none, so
+give them in \code{levels}.
 
-Without levels, a factor for a categorical XGBoost feature is taken by its codes, as XGBoost
-takes it, with a warning of class \code{gpuarray_levels}. For other features it is an error.
+Labels may have been coded from 0, as XGBoost codes a data frame, or from 1, as by
+\code{\link[=data.matrix]{data.matrix()}}. gpuarray tells which from the codes that the model met, and if need be from how
+often each label occurs in the training data. Levels that do not fit the model are an error of
+class \code{gpuarray_levels}. So is a categorical feature whose coding cannot be told; a numeric one is
+then coded from 1, with a warning. Named numbers state the codes outright. For LightGBM they are
+read as the rules of \code{lgb.convert_with_rules()}, in which \code{NA} and unknown labels are 0.
+
+Without levels, a factor is taken by its codes where the library would take it so, with a warning
+of class \code{gpuarray_levels}. Elsewhere it is an error.
 
 A label that training never met is an unknown category, as in the library. It is an error where
 the library makes it one, and where the model treats the codes as numbers.
 }
 
 \section{CatBoost's categories}{
+
+A CTR is a statistic of the target that CatBoost keeps for each category, or for each combination
+of several features' categories.
 
 A label is hashed as its bytes, and \code{NA} as \code{"NA"}. A number in a categorical column must be
 whole, and is hashed as its decimal text, on the device; so 100000 matches the label \code{"100000"},
@@ -85,5 +110,5 @@ forest
 predict(forest, iris[c(1, 51, 101), ])
 }
 \seealso{
-\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}
+\code{\link[=predict.gpu_forest]{predict.gpu_forest()}}, \code{\link[=gpu_encode]{gpu_encode()}}, \code{\link[=summary.gpu_forest]{summary.gpu_forest()}}
 }

@@ -15,7 +15,11 @@
   output = "auto",
   devices = NULL,
   cluster = NULL,
-  ...
+  ...,
+  base_margin = NULL,
+  missing = NA,
+  background = NULL,
+  quantiles = NULL
 )
 
 gpu_staged_predict(forest, newdata, type = "response", eval_period = 1, ...)
@@ -25,7 +29,8 @@ gpu_leaf_indexes(forest, newdata, ...)
 \arguments{
 \item{object, forest}{A \code{\link[=gpu_forest]{gpu_forest()}}.}
 
-\item{newdata}{A numeric matrix, data frame, sparse Matrix or GPUArray, or one row as a vector.}
+\item{newdata}{A numeric matrix, data frame, sparse Matrix or GPUArray; or one row as a vector
+or a list.}
 
 \item{type}{String; see above.}
 
@@ -34,7 +39,8 @@ excluded. In a random forest each tree is a round. \code{NULL} ends where the li
 best round after early stopping, and otherwise at the last.}
 
 \item{output}{String. \code{"auto"} answers a GPUArray with a GPUArray, and host data with R data;
-\code{"host"} and \code{"device"} choose.}
+\code{"host"} and \code{"device"} choose. \code{"plain"} is R data with the row names of \code{newdata} and no route
+attribute.}
 
 \item{devices}{\code{NULL}; or the GPUs that are to share the rows and work at the same time, as a
 character vector of names, a vector of numbers from 0, or \code{"all"}; or \code{"cpu"}.}
@@ -46,7 +52,17 @@ class \code{gpuarray_cluster}. Rows travel through the host, and a GPUArray resu
 its upload.}
 
 \item{...}{For \code{predict()}, nothing. For the others, its \code{ntree_start}, \code{ntree_end}, \code{output},
-\code{devices} and \code{cluster}.}
+\code{devices}, \code{cluster}, \code{base_margin} and \code{missing}.}
+
+\item{base_margin}{\code{NULL}; or for a boosted model, numbers with a row for each of \code{newdata} and a
+column for each output. As in XGBoost, they replace the model's intercept. A LightGBM model, or
+a gbm model with an offset, has no intercept apart from its trees, so there they are just added.}
+
+\item{missing}{A number that stands for a missing value, as \code{NA} always does.}
+
+\item{background}{\code{NULL}, or rows as for \code{newdata}, which make SHAP values interventional.}
+
+\item{quantiles}{\code{NULL} for 0.1, 0.5 and 0.9; or a numeric vector of probabilities.}
 
 \item{eval_period}{Whole number: the rounds in each stage but the last.}
 }
@@ -73,6 +89,8 @@ binary model gives only the second, as it does there.
 is a factor, or in a GPUArray the factor's codes; otherwise the library's number for it.
 \item \code{exponent} (\code{Exponent}): \code{exp()} of the raw score.
 \item \code{uncertainty} (\code{RMSEWithUncertainty}): the mean and variance, from such a CatBoost model.
+\item \code{quantiles}: rows x \code{quantiles}, from a ranger fit with \code{quantreg = TRUE}.
+\item \code{contrib} and \code{interaction}: SHAP values; see below.
 \item \code{leaf}: rows x trees, with the library's own number for each leaf.
 \item \code{per_tree}: rows x trees, with each leaf's value or the class that it votes for. Vector leaves
 give rows x outputs x trees.
@@ -80,18 +98,43 @@ give rows x outputs x trees.
 
 Columns are matched by name when the model and \code{newdata} both have names, and otherwise in order.
 In a data frame, factors and text are matched by label; see \code{\link[=gpu_forest]{gpu_forest()}}. In a matrix or a
-GPUArray, a factor's column holds the library's codes. Entries that a sparse matrix leaves out
-are missing for XGBoost and Treelite, and 0 for the others.
+GPUArray, a factor's column holds the library's codes, which \code{\link[=gpu_encode]{gpu_encode()}} gives. Numbers that
+can only be labels, or \code{\link[=data.matrix]{data.matrix()}}'s codes where the model has others, are an error of class
+\code{gpuarray_levels}; those that may be either give a warning. Entries that a sparse matrix leaves
+out are missing for XGBoost and Treelite, and 0 for the others.
 
-Missing values go where the library sends them. randomForest has no rule for them, nor ranger in
-a \code{"partition"} factor, so such a row gives \code{NA}.
+Missing values go where the library sends them, and in rpart by its surrogate splits.
+randomForest has no rule for them, nor ranger in a \code{"partition"} factor, so such a row gives \code{NA}.
 
-A GPUArray is predicted on its own device, and none of it is copied to the host. Host data goes
-to a GPU in chunks, so it may be larger than that device's memory. A row's result
-does not depend on the other rows, or on the number of threads or GPUs. Runs of over two seconds
-show their progress if \code{getOption("gpuarray.progress", interactive())} is \code{TRUE}, and any can be
-interrupted.
+A GPUArray is predicted on its own device, and its rows are not copied to the host. Host data
+goes to a GPU in chunks, so it may be larger than that device's memory. A row's result does not
+depend on the other rows, or on the number of threads or GPUs.
+
+Any run can be interrupted. Those of over two seconds show their progress if
+\code{getOption("gpuarray.progress", interactive())} is \code{TRUE}.
 }
+\section{SHAP values}{
+
+\code{type = "contrib"} shares a row's raw score among the features. The result is rows x (features +
+1), or rows x outputs x (features + 1). The last column is the baseline, and a row's values add up
+to its raw score. \code{type = "interaction"} has the last axis twice: half of each pair's joint effect
+is on either side of the diagonal, and a feature's row adds up to its SHAP value. Both are exact.
+
+By default the values are \emph{path-dependent}, as the libraries' own are. A feature that is left out
+follows both sides of its splits, in the shares that the training rows did. For ranger and
+randomForest, give those rows as \code{gpu_forest(data = )}.
+
+With \code{background} they are \emph{interventional}. A feature that is left out takes its value from each
+background row in turn, and the baseline is those rows' mean raw score. The time grows with their
+number, and about 100 are usually enough.
+
+Linear leaves have no exact values, and are refused with the class \code{gpuarray_unsupported}. A
+CatBoost split on a combination of features is shared equally among them, as CatBoost shares it;
+such a model has no interactions or interventional values. Where a surrogate decides an rpart
+split, path-dependent values credit the split's own feature, and interventional ones the features
+that were read. \code{\link[=shapviz.gpu_forest]{shapviz.gpu_forest()}} draws the values.
+}
+
 \section{Host data without a manager}{
 
 With \code{gpu_options(backend = "auto")}, the rules of \code{\link[=offload_manager]{offload_manager()}} place host data given to
@@ -106,6 +149,7 @@ forest <- gpu_forest(system.file("extdata", "iris-lightgbm.txt", package = "gpua
 flowers <- iris[c(1, 51, 101), ]
 predict(forest, flowers, type = "class")
 predict(forest, gpu_array(flowers[1:4]), type = "raw", ntree_end = 5)
+predict(forest, flowers, type = "contrib")[, 3, ]
 gpu_leaf_indexes(forest, flowers, ntree_end = 2)
 gpu_staged_predict(forest, flowers, eval_period = 5)
 }

@@ -19,7 +19,8 @@
 }
 \value{
 \code{summary()} gives a list: the \code{source} and its \code{objective}; the numbers of \code{rounds}, of
-those predicted by default (\code{default_rounds}) and of \code{outputs}; the \code{link}; any \code{classes}; the
+those predicted by default (\code{default_rounds}) and of \code{outputs}; the \code{link}; any \code{classes}, and
+the \code{event} if raw scores are the first one's; the
 \code{bytes} that it takes on a device; a data frame of \code{trees}, with each one's \code{depth} and
 \code{leaves}; and one of the \code{features} that it reads, with each one's \code{name}, \code{kind}, known
 \code{levels} and number of \code{splits}, not counting those through CTRs. \code{print()} returns its

@@ -11,7 +11,7 @@ filter <- if (length(arguments) > 1 && nzchar(arguments[2])) arguments[2]
 
 # Prints each failure as it comes, so that a run that is killed has still told of those so far.
 prompt_reporter <- R6::R6Class(inherit = testthat::Reporter, public = list(
-  start_file = function(file) self$cat_line(file),
+  start_file = function(file) self$cat_line(file, sprintf(" (at %.0f s)", proc.time()[[3]])),
   add_result = function(context, test, result) {
     if (!inherits(result, "expectation_success")) {
       kind <- sub("expectation_", "", class(result)[1])

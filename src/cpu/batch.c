@@ -149,8 +149,8 @@ GA_SPECIALISED bool find_result(const ga_batch_plan *plan, int order, double *a,
   }
   const ga_square matrix = {a, GA_F64, order};
   const double norm = ga_norm_of(matrix);
-  int pivots[order];
-  memset(pivots, 0, sizeof pivots);
+  int pivots[GA_MOST_BATCH_ORDER];
+  memset(pivots, 0, (size_t)order * sizeof(int));
   factor_lu(a, order, pivots);
   if (plan->kind == GA_BATCH_LOG_DETERMINANT) {
     ga_store(result.data, result.dtype, 0, ga_log_determinant(matrix));

@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "shared/leaf_quantiles.h"
+
 // A tile of a wide model is made smaller, down to LEAST_ROWS, to take no more than this.
 #define TILE_BYTES (16 << 20)
 #define LEAST_ROWS 16
@@ -24,9 +26,10 @@ static size_t lay_out(ga_tile *tile, void *room) {
   const ga_packed *packed = &forest->packed;
   const int64_t rows = tile->capacity;
   const int64_t byte_rows = tile->compares_bytes ? ga_larger(rows, GA_BYTE_ROWS) : 0;
-  const int64_t sources = forest->linear_count > 0 ? forest->input_count : 0;
+  const int64_t inputs = forest->linear_count > 0 ? forest->input_count : 0;
   // Columns that are a power of two apart would compete for the same few cache lines.
   tile->stride = (int32_t)(rows < GA_BYTE_ROWS ? rows : rows + 32);
+  tile->lane_step = (int32_t)(rows < 32 ? rows : rows + 8);
   tile->group = (int32_t)ga_larger(GROUP_LEAVES / rows, TREES_AT_ONCE);
   size_t used = 0;
   tile->column = ga_carve(room, &used, rows * 8);
@@ -38,16 +41,30 @@ static size_t lay_out(ga_tile *tile, void *room) {
   tile->bytes = ga_carve(room, &used, forest->bytes.column_count * byte_rows);
   tile->leaves = ga_carve(room, &used, tile->group * rows * 4);
   tile->walkers = ga_carve(room, &used, (GA_PARTY + GA_BYTE_ROWS) * 8);
-  tile->sums = ga_carve(room, &used, packed->output_count * rows * 8);
+  tile->sums = ga_carve(room, &used, ga_sums_of_row(tile->pass) * tile->lane_step * 8);
+  tile->room = ga_carve(room, &used, ga_explaining_bytes(tile->pass, tile->lane_step));
   tile->table.data = ga_carve(room, &used, forest->linear_count * rows * 8);
-  tile->table.sources = ga_carve(room, &used, sources * (int64_t)sizeof(ga_source));
+  tile->table.columns = ga_carve(room, &used, inputs * 4);
   tile->table.stride = rows;
   tile->table.dtype = GA_F64;
+  tile->table.missing = GA_NA_F64;
   return used;
+}
+
+static ga_tile plan_explaining(const ga_pass *pass) {
+  ga_tile tile = {.pass = pass, .capacity = GA_EXPLAINED_ROWS};
+  const int64_t share = ga_divide_up(pass->most_rows, ga_cpu_threads());
+  while (tile.capacity > 1 && (tile.capacity / 2 >= share || lay_out(&tile, NULL) > TILE_BYTES)) {
+    tile.capacity /= 2;
+  }
+  return tile;
 }
 
 // Large trees and CTR tables do not stay in the cache, so many rows share each visit to one.
 static ga_tile plan_tile(const ga_pass *pass) {
+  if (ga_explains(pass->request.finishing.form)) {
+    return plan_explaining(pass);
+  }
   const ga_forest *forest = pass->forest;
   const bool has_bytes = forest->bytes.trees && ga_cpu_compares_bytes();
   const bool walks = !forest->packed.oblivious && (!has_bytes || forest->bytes.walked_trees > 0);
@@ -168,9 +185,10 @@ static void start_sums(const ga_tile *tile) {
   const ga_packed *forest = &tile->pass->packed;
   const int64_t across = output_step(tile);
   const int64_t down = row_step(tile);
+  const ga_margins margins = ga_tile_margins(tile);
   for (int32_t row = 0; row < tile->rows; row++) {
     for (int32_t k = 0; k < forest->output_count; k++) {
-      tile->sums[row * down + k * across] = forest->outputs[k].start;
+      tile->sums[row * down + k * across] = ga_start_of(forest, &margins, row, k);
     }
   }
 }
@@ -214,13 +232,30 @@ static void report_trees(const ga_tile *tile, int32_t first_tree, int32_t count)
 
 // ---- Tiles ----
 
-static uint32_t predict_tile(ga_tile *tile) {
+static void find_quantiles(const ga_tile *tile) {
+  const ga_pass *pass = tile->pass;
+  const ga_stage stage = pass->request.stages[0];
+  const int32_t trees = stage.end_tree - stage.first_tree;
+  for (int32_t done = 0; done < trees; done += tile->group) {
+    const int32_t count = (int32_t)ga_smaller(trees - done, tile->group);
+    ga_tile_find_leaves(tile, stage.first_tree + done, count);
+    for (int64_t row = 0; row < tile->rows; row++) {
+      for (int64_t t = 0; t < count; t++) {
+        tile->sums[row * trees + done + t] =
+            pass->packed.extras[tile->leaves[t * tile->capacity + row]];
+      }
+    }
+  }
+  for (int32_t row = 0; row < tile->rows; row++) {
+    ga_finish_quantiles(&pass->request.finishing, tile->sums + (int64_t)row * trees, 1,
+                        is_na(tile, row) ? 0 : trees,
+                        (double *)pass->result + tile->first_row + row, pass->result_stride);
+  }
+}
+
+static void predict_stages(const ga_tile *tile) {
   const ga_request *request = &tile->pass->request;
   const bool by_tree = ga_is_by_tree(request->finishing.form);
-  const uint32_t flags = ga_tile_encode(tile);
-  if (tile->compares_bytes) {
-    ga_tile_fill_bytes(tile);
-  }
   start_sums(tile);
   for (int32_t s = 0; s < request->stage_count; s++) {
     const ga_stage stage = request->stages[s];
@@ -236,6 +271,21 @@ static uint32_t predict_tile(ga_tile *tile) {
     if (!by_tree) {
       finish_stage(tile, s);
     }
+  }
+}
+
+static uint32_t predict_tile(ga_tile *tile) {
+  const ga_form form = tile->pass->request.finishing.form;
+  const uint32_t flags = ga_tile_encode(tile);
+  if (tile->compares_bytes) {
+    ga_tile_fill_bytes(tile);
+  }
+  if (ga_explains(form)) {
+    ga_tile_explain(tile);
+  } else if (form == GA_QUANTILES) {
+    find_quantiles(tile);
+  } else {
+    predict_stages(tile);
   }
   return flags;
 }

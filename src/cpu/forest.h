@@ -19,9 +19,10 @@ typedef struct {
   const ga_pass *pass;
   int64_t first_row; // within the pass
   int32_t rows;
-  int32_t capacity; // a power of two
-  int32_t stride;   // of the codes and hashes
-  int32_t group;    // how many trees' leaves are found at once
+  int32_t capacity;  // a power of two
+  int32_t stride;    // of the codes and hashes
+  int32_t lane_step; // of the sums and the room, when rows are explained
+  int32_t group;     // how many trees' leaves are found at once
   bool has_missing;
   bool compares_bytes;
 
@@ -35,8 +36,15 @@ typedef struct {
   uint32_t *leaves; // `capacity` for each tree of a group
   ga_walker *walkers;
   double *sums;
+  double *room;   // for explaining
   ga_table table; // the inputs of linear leaves
 } ga_tile;
+
+static inline ga_margins ga_tile_margins(const ga_tile *tile) {
+  ga_margins margins = tile->pass->margins;
+  margins.values = margins.values ? margins.values + tile->first_row : NULL;
+  return margins;
+}
 
 // ---- forest_encode.c ----
 
@@ -47,6 +55,14 @@ uint32_t ga_tile_encode(ga_tile *tile);
 
 // Fills the leaves for up to a group of trees.
 void ga_tile_find_leaves(const ga_tile *tile, int32_t first_tree, int32_t count);
+
+// ---- forest_explain.c ----
+
+// The most rows that are explained side by side. Their room should stay in the first two caches.
+#define GA_EXPLAINED_ROWS 128
+
+// From the tile's codes to its results.
+void ga_tile_explain(const ga_tile *tile);
 
 // ---- forest_bytes.c ----
 

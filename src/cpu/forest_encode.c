@@ -63,10 +63,9 @@ static uint32_t hash_inputs(const ga_tile *tile) {
   uint32_t flags = 0;
   for (int32_t input = 0; input < forest->hashed_inputs; input++) {
     const double *x = read_input(tile, input);
-    const bool is_hash = tile->pass->columns[input].meanings != NULL;
     uint32_t *hashes = tile->hashes + (int64_t)input * tile->stride;
     for (int32_t row = 0; row < tile->rows; row++) {
-      hashes[row] = ga_input_hash(forest, x[row], is_hash, &flags);
+      hashes[row] = ga_input_hash(forest, x[row], &flags);
     }
   }
   return flags;
@@ -149,7 +148,7 @@ static void fill_table(const ga_tile *tile) {
   const ga_pass *pass = tile->pass;
   for (int32_t i = 0; i < pass->forest->linear_count; i++) {
     const int32_t input = pass->forest->linear_inputs[i];
-    ((ga_source *)tile->table.sources)[input].column = i;
+    ((int32_t *)tile->table.columns)[input] = i;
     ga_column_copy(&pass->columns[input], pass->first_row + tile->first_row, tile->rows,
                    (double *)tile->table.data + i * tile->table.stride);
   }
@@ -174,6 +173,12 @@ uint32_t ga_tile_encode(ga_tile *tile) {
   for (int32_t i = 0; i < forest->lookup_count; i++) {
     look_up(tile, forest->lookups[i]);
     tile->has_missing = true; // for all that we know
+  }
+  for (int32_t helper = 0; helper < forest->helper_count; helper++) {
+    for (int32_t row = 0; row < tile->rows; row++) {
+      ga_ask_helper(forest, helper, tile->codes + row, tile->stride);
+    }
+    tile->has_missing = true;
   }
   fill_table(tile);
   return flags;

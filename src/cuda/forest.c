@@ -10,10 +10,16 @@
 #define WHOLE_BLOCK_SHIFT 8
 _Static_assert(1 << WHOLE_BLOCK_SHIFT == GA_BLOCK, "the largest tile has a row for each thread");
 
+// An explained row's trees are shared among up to this many threads, whose sums together are at
+// most GROUPED_SUMS. Neither depends on the number of rows, so a row's values do not.
+#define MOST_GROUPS 16
+#define GROUPED_SUMS 16384
+
 typedef struct {
   uint32_t *hashes;
   uint16_t *codes;
   double *sums;
+  double *room; // for explaining
   size_t bytes;
 } workspace;
 
@@ -26,13 +32,23 @@ static int64_t sum_bytes(const ga_packed *forest, int64_t rows) {
   return forest->output_count * rows * (int64_t)sizeof(double);
 }
 
+static int32_t groups_of_trees(const ga_pass *pass) {
+  if (!ga_explains(pass->request.finishing.form)) {
+    return 1;
+  }
+  const int64_t most = ga_smaller(MOST_GROUPS, GROUPED_SUMS / ga_sums_of_row(pass));
+  return (int32_t)ga_larger(ga_smaller(ga_requested_trees(&pass->request), most), 1);
+}
+
 static workspace lay_out(const ga_pass *pass) {
   const ga_packed *forest = &pass->packed;
   const int64_t rows = pass->most_rows;
   workspace work = {0};
   work.hashes = ga_carve(pass->room, &work.bytes, forest->hashed_inputs * rows * 4);
   work.codes = ga_carve(pass->room, &work.bytes, code_bytes(forest, rows));
-  work.sums = ga_carve(pass->room, &work.bytes, sum_bytes(forest, rows));
+  const int64_t threads = rows * groups_of_trees(pass);
+  work.sums = ga_carve(pass->room, &work.bytes, ga_sums_of_row(pass) * threads * 8);
+  work.room = ga_carve(pass->room, &work.bytes, ga_explaining_bytes(pass, 1) * threads);
   return work;
 }
 
@@ -62,7 +78,9 @@ static ga_status encode(const ga_job *job, ga_pass *pass, workspace *work) {
   void *to_encode[] = {forest, &pass->table, &rows, &work->hashes, &work->codes};
   GA_TRY(run_columns(job, pass, "encode", forest->input_channels, to_encode));
   void *to_look_up[] = {forest, &rows, &work->hashes, &work->codes};
-  return run_columns(job, pass, "look_up", forest->lookup_count, to_look_up);
+  GA_TRY(run_columns(job, pass, "look_up", forest->lookup_count, to_look_up));
+  void *to_ask[] = {forest, &rows, &work->codes};
+  return run_columns(job, pass, "ask_helpers", forest->helper_count, to_ask);
 }
 
 // A tile has fewer rows than a block has threads if the rows are wide, or too few to fill the card.
@@ -105,7 +123,16 @@ static ga_status run_stage(const ga_job *job, ga_pass *pass, workspace *work, in
                          &work->codes, &pass->result, &pass->result_stride};
     return ga_cuda_run_sharing(file, "report_trees", tiles, shared_bytes, to_report);
   }
-  void *to_add[] = {forest, &plan, &pass->table, &work->codes, &work->sums};
+  if (how->form == GA_QUANTILES) {
+    int64_t stride = plan.rows;
+    int32_t trees = plan.end_tree - plan.first_tree;
+    void *to_report[] = {forest,       &plan,       &pass->table, &how->form,
+                         &work->codes, &work->sums, &stride};
+    GA_TRY(ga_cuda_run_sharing(file, "report_trees", tiles, shared_bytes, to_report));
+    void *to_select[] = {how, &plan.rows, &trees, &work->sums, &pass->result, &pass->result_stride};
+    return run_columns(job, pass, "finish_quantiles", 1, to_select);
+  }
+  void *to_add[] = {forest, &plan, &pass->table, &pass->margins, &work->codes, &work->sums};
   GA_TRY(ga_cuda_run_sharing(file, "add_trees", tiles, shared_bytes, to_add));
   double divisor = pass->request.stages[stage].divisor;
   double *results = (double *)pass->result +
@@ -115,11 +142,40 @@ static ga_status run_stage(const ga_job *job, ga_pass *pass, workspace *work, in
   return run_columns(job, pass, "finish", 1, to_finish);
 }
 
+static ga_status explain(const ga_job *job, ga_pass *pass, workspace *work) {
+  ga_explaining *how = &pass->request.explaining;
+  const ga_kernel_file file = {job->device, "explain", GA_F64, how->has_pairs};
+  ga_grouping plan = {ga_sums_of_row(pass), (uint32_t)pass->rows, groups_of_trees(pass)};
+  void *to_walk[] = {&pass->packed, &pass->forks, how,        &plan,
+                     &work->codes,  &work->room,  &work->sums};
+  GA_TRY(ga_cuda_run(file, how->background_rows > 0 ? "explain_against" : "explain_paths",
+                     ga_blocks_for(pass->rows * plan.groups), to_walk, NULL));
+  if (plan.groups > 1) {
+    void *to_add[] = {&plan, &work->sums};
+    GA_TRY(ga_cuda_run(file, "add_groups", ga_blocks_for(pass->rows * plan.columns), to_add, NULL));
+  }
+  void *to_finish[] = {&pass->packed,
+                       &pass->forks,
+                       &pass->request.finishing,
+                       how,
+                       &pass->margins,
+                       &plan,
+                       &work->codes,
+                       &work->sums,
+                       &pass->result,
+                       &pass->result_stride};
+  return ga_cuda_run(file, "finish_explained",
+                     ga_blocks_for(pass->rows * pass->packed.output_count), to_finish, NULL);
+}
+
 ga_status ga_cuda_predict(ga_job *job, const ga_pass *pass) {
   // The driver takes arguments by pointers that are not const.
   ga_pass own = *pass;
   workspace work = lay_out(pass);
   GA_TRY(encode(job, &own, &work));
+  if (ga_explains(own.request.finishing.form)) {
+    return explain(job, &own, &work);
+  }
   for (int32_t stage = 0; stage < own.request.stage_count; stage++) {
     GA_TRY(run_stage(job, &own, &work, stage));
   }

@@ -12,7 +12,7 @@
 #define GA_MAX_SET_BYTES ((int64_t)256 << 20)
 
 typedef struct {
-  int32_t feature; // those of the lookups follow the model's own
+  int32_t feature; // those of the lookups and the helpers follow the model's own
   ga_channel_kind kind;
   double value;
 } ga_point;
@@ -41,10 +41,9 @@ typedef struct {
 void *ga_builder_temporary(ga_builder *builder, int64_t count, size_t size);
 
 // Kept by the forest, and stored in `field`, which is one of its pointers.
-void *ga_builder_table(ga_builder *builder, void *field, int64_t count, size_t size);
 #define GA_NEW_TABLE(builder, field, count)                                                        \
-  ga_builder_table(builder, (void *)&(builder)->forest->field, count,                              \
-                   sizeof *(builder)->forest->field)
+  ga_tables_add(&(builder)->forest->tables, (void *)&(builder)->forest->field, count,              \
+                sizeof *(builder)->forest->field)
 
 // ---- The steps, in order ----
 
@@ -53,6 +52,7 @@ ga_status ga_order_nodes(ga_builder *builder);
 ga_status ga_build_channels(ga_builder *builder);
 ga_status ga_build_trees(ga_builder *builder);
 ga_status ga_build_lookups(ga_builder *builder);
+ga_status ga_build_players(ga_builder *builder);
 ga_status ga_build_byte_plan(ga_builder *builder);
 
 // ---- channels.c ----

@@ -46,7 +46,9 @@ static ga_status check_outputs(const ga_model *model) {
       !all_under(model->tree_output, outputs - model->width + 1)) {
     return ga_damaged("a tree adds to an output that is not there");
   }
-  if (total_of(model->round_trees, 1) != model->tree_nodes.length) {
+  const int64_t scoring = total_of(model->round_trees, 1);
+  if (scoring < 0 || model->helper_trees < 0 ||
+      scoring + model->helper_trees != model->tree_nodes.length) {
     return ga_damaged("its rounds do not add up to its trees");
   }
   return GA_OK;
@@ -97,6 +99,10 @@ static ga_status check_leaves(const ga_model *model, int64_t leaves) {
     return ga_damaged("it has %lld leaves and %lld leaf values", (long long)leaves,
                       (long long)model->values.length);
   }
+  if ((model->extras.length > 0 && model->extras.length != leaves) ||
+      (model->covers.length > 0 && model->covers.length != leaves)) {
+    return ga_damaged("some of its leaves are incomplete");
+  }
   for (int64_t i = 0; i < values; i++) {
     const double value = model->values.at[i];
     const bool is_class = value >= 0 && value < model->width && value == trunc(value);
@@ -137,7 +143,25 @@ static ga_status check_lookups(ga_builder *builder) {
   if (model->lookup_values.length != values) {
     return ga_damaged("its CTR tables are incomplete");
   }
-  builder->all_features = model->features + (int32_t)features;
+  GA_TRY(check_limit("splits with surrogates", model->helper_trees, GA_MAX_CHANNELS));
+  builder->all_features = model->features + (int32_t)features + model->helper_trees;
+  return GA_OK;
+}
+
+// A helper has a split, and reads only the model's own features.
+static ga_status check_helpers(const ga_model *model) {
+  int64_t node = model->left.length;
+  for (int64_t i = 1; i <= model->helper_trees; i++) {
+    const int32_t size = model->tree_nodes.at[model->tree_nodes.length - i];
+    node -= size;
+    bool is_whole = !model->oblivious && !model->votes && ga_is_split(model, node);
+    for (int32_t k = 0; is_whole && k < size; k++) {
+      is_whole = model->nodes.feature.at[node + k] < model->features;
+    }
+    if (!is_whole) {
+      return ga_damaged("its surrogate splits are incomplete");
+    }
+  }
   return GA_OK;
 }
 
@@ -160,6 +184,7 @@ ga_status ga_check_model(ga_builder *builder) {
   int64_t leaves = 0;
   GA_TRY(model->oblivious ? count_oblivious_leaves(model, &leaves) : index_nodes(builder, &leaves));
   GA_TRY(check_leaves(model, leaves));
+  GA_TRY(check_helpers(model));
   return check_lookups(builder);
 }
 

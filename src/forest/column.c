@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "shared/casts.h"
+#include "shared/forest.h"
 
 #define CACHE_LINE 64
 #define PREFETCH_BYTES 2048
@@ -29,7 +30,8 @@ static void read_sparse(const ga_column *column, int64_t first, int64_t count, d
   }
 }
 
-const double *ga_column_read(const ga_column *column, int64_t first, int64_t count, double *room) {
+static const double *read_values(const ga_column *column, int64_t first, int64_t count,
+                                 double *room) {
   if (column->stored_rows) {
     read_sparse(column, first, count, room);
   } else if (column->meanings) {
@@ -43,6 +45,17 @@ const double *ga_column_read(const ga_column *column, int64_t first, int64_t cou
     for (int64_t i = 0; i < count; i++) {
       room[i] = ga_load(column->data, column->dtype, first + i);
     }
+  }
+  return room;
+}
+
+const double *ga_column_read(const ga_column *column, int64_t first, int64_t count, double *room) {
+  const double *values = read_values(column, first, count, room);
+  if (!column->has_missing) {
+    return values;
+  }
+  for (int64_t i = 0; i < count; i++) {
+    room[i] = ga_unless_missing(values[i], column->missing, column->compares_floats);
   }
   return room;
 }

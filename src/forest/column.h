@@ -16,6 +16,11 @@ typedef struct {
   const int32_t *stored_rows;
   int64_t stored;
   double absent;
+
+  // Any number that the user says is a missing value.
+  bool has_missing;
+  bool compares_floats;
+  double missing;
 } ga_column;
 
 // `count` values from row `first`. They are put in `room` unless the column has them as they are.

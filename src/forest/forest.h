@@ -2,9 +2,9 @@
 #ifndef GA_FOREST_FOREST_H
 #define GA_FOREST_FOREST_H
 
-#include "core/job.h"
 #include "forest/model.h"
-#include "shared/scores.h"
+#include "forest/tables.h"
+#include "shared/forks.h"
 
 // ---- Small trees, as the CPU compares them a byte at a time ----
 
@@ -71,14 +71,6 @@ typedef struct {
 
 // ---- The forest ----
 
-#define GA_MAX_TABLES 32
-
-typedef struct {
-  void *data;
-  size_t bytes;
-  ptrdiff_t field; // its pointer's place in `packed`, or negative if only the host needs it
-} ga_forest_table;
-
 typedef struct {
   ga_packed packed;
   ga_byte_plan bytes;
@@ -90,17 +82,24 @@ typedef struct {
   int32_t linear_count;
   const int32_t *round_starts; // the first tree of each round, and then the number of trees
   int32_t round_count;
-  int32_t tree_count;
+  int32_t tree_count;    // with the helpers
   const int32_t *depths; // of each tree
   int64_t leaf_count;
   bool has_sets;
   double walk_steps; // the sum of the trees' mean depths
 
+  // For SHAP values. The forks are made when they are first needed.
+  const double *covers; // of each leaf, or null
+  const int32_t *channel_players;
+  const ga_credit *credits;
+  int32_t credit_count;
+  int32_t players;
+  ga_forks forks;
+  ga_tables fork_tables;
+
   int64_t serial;    // no other forest of this process has the same
   ga_device *device; // where host features are predicted, or null for the default
-  ga_forest_table tables[GA_MAX_TABLES];
-  int table_count;
-  ga_buffer *copies[GA_MAX_GPUS];
+  ga_tables tables;
 } ga_forest;
 
 // Checks and packs a model.
@@ -110,7 +109,11 @@ void ga_forest_free(ga_forest *forest);
 // Chooses the forest's device, and uploads it there.
 ga_status ga_forest_place(ga_forest *forest, ga_device *device);
 
-// The forest on the job's device. It is uploaded once.
-ga_status ga_forest_stage(ga_job *job, ga_forest *forest, ga_packed *packed);
+// Makes the forks, unless the forest has them.
+ga_status ga_forest_fork(ga_forest *forest);
+
+// Gives the codes of each of some rows, side by side. `values` has a column for each input.
+ga_status ga_forest_encode(const ga_forest *forest, const double *values, int64_t rows,
+                           uint16_t *codes);
 
 #endif

@@ -54,6 +54,7 @@ typedef struct {
   int32_t features;
   int32_t width;
   int32_t hashing;
+  int32_t helper_trees;
   double category_floor;
   bool single;
   bool votes;
@@ -72,6 +73,8 @@ typedef struct {
   ga_doubles members;
 
   ga_doubles values;
+  ga_doubles extras;
+  ga_doubles covers;
   ga_ints leaf_ids;
   ga_ints term_counts;
   ga_ints term_feature;
@@ -88,6 +91,12 @@ typedef struct {
   ga_ints lookup_features;
   ga_ints lookup_keys;
   ga_doubles lookup_values;
+
+  // Not stored, but worked out by R: the player of each feature that follows the model's own. It
+  // is one of those, or from their count on, a combination of them.
+  ga_ints derived_players;
+  ga_ints combination_sizes;
+  ga_ints combination_features;
 } ga_model;
 
 #endif

@@ -16,11 +16,11 @@ static bool is_at_home(const ga_shard *shard) {
 }
 
 static int64_t result_columns(const ga_shard *shard) {
-  return ga_result_columns(&shard->pass.packed, &shard->pass.request);
+  return ga_result_columns(shard->pass.forest, &shard->pass.request);
 }
 
 static ga_dtype feature_dtype(const ga_shard *shard) {
-  return shard->work->columns ? GA_F64 : shard->work->prediction->matrix.dtype;
+  return shard->work->columns ? GA_F64 : shard->work->prediction->operands[GA_FEATURES].dtype;
 }
 
 // ---- Buffers ----
@@ -36,13 +36,20 @@ static size_t result_bytes(const ga_shard *shard, int64_t rows) {
                   : ga_bytes(ga_result_dtype(&shard->pass.request), rows * result_columns(shard));
 }
 
+static size_t margin_bytes(const ga_shard *shard, int64_t rows) {
+  const bool in_place = is_at_home(shard) && !shard->work->has_host_margins;
+  const bool moves = shard->work->margins.data && !in_place;
+  return moves ? ga_bytes(GA_F64, rows * shard->pass.packed.output_count) : 0;
+}
+
 static size_t room_bytes(const ga_shard *shard) {
   return shard->job.device->backend->predict_room(shard->job.device, &shard->pass);
 }
 
 static double bytes_needed(const ga_shard *shard) {
   const int64_t rows = shard->pass.most_rows;
-  return (double)(feature_bytes(shard, rows) + result_bytes(shard, rows) + room_bytes(shard));
+  return (double)(feature_bytes(shard, rows) + result_bytes(shard, rows) +
+                  margin_bytes(shard, rows) + room_bytes(shard));
 }
 
 // A chunk takes at most half of what is free, as other programs may hold some that we cannot see.
@@ -55,23 +62,47 @@ static void fit_chunk(ga_shard *shard) {
   }
 }
 
-// The table's sources, and after them a word for flags.
-static ga_status upload_sources(ga_shard *shard) {
+static ga_status upload_new(ga_job *job, const void *host, size_t bytes, const void **on_device) {
+  void *copy = NULL;
+  GA_TRY(ga_job_scratch(job, bytes, &copy));
+  *on_device = copy;
+  return ga_job_upload(job, copy, host, bytes);
+}
+
+// The table's columns, and after them a word for flags.
+static ga_status upload_columns(ga_shard *shard) {
   const ga_shared_work *work = shard->work;
+  ga_table *table = &shard->pass.table;
   const int32_t count = shard->pass.forest->input_count;
-  const size_t bytes = ((size_t)count + 1) * sizeof(ga_source);
-  ga_source *sources = NULL;
-  ga_source *on_device = NULL;
-  GA_TRY(ga_job_host_scratch(&shard->job, bytes, (void **)&sources));
-  GA_TRY(ga_job_scratch(&shard->job, bytes, (void **)&on_device));
-  memset(sources, 0, bytes);
+  const size_t bytes = ((size_t)count + 1) * sizeof(int32_t);
+  int32_t *columns = NULL;
+  GA_TRY(ga_job_host_scratch(&shard->job, bytes, (void **)&columns));
   for (int32_t i = 0; i < count; i++) {
-    sources[i].column = shard->features ? i : work->prediction->positions[i];
-    sources[i].is_hash = work->columns && work->columns[i].meanings;
+    columns[i] = shard->features ? i : work->prediction->positions[i];
   }
-  shard->pass.table.sources = on_device;
-  shard->pass.flags = (uint32_t *)(on_device + count);
-  return ga_job_upload(&shard->job, on_device, sources, bytes);
+  columns[count] = 0;
+  GA_TRY(upload_new(&shard->job, columns, bytes, (const void **)&table->columns));
+  // Host columns have lost such numbers as they were read.
+  table->missing = work->columns ? GA_NA_F64 : work->prediction->missing;
+  shard->pass.flags = (uint32_t *)(table->columns + count);
+  return GA_OK;
+}
+
+// What the request points to.
+static ga_status upload_request(ga_shard *shard) {
+  ga_finishing *finishing = &shard->pass.request.finishing;
+  ga_explaining *explaining = &shard->pass.request.explaining;
+  const int64_t codes = (int64_t)explaining->background_rows * shard->pass.packed.channel_count;
+  if (codes > 0) {
+    GA_TRY(upload_new(&shard->job, explaining->background, (size_t)codes * sizeof(uint16_t),
+                      (const void **)&explaining->background));
+  }
+  if (finishing->probability_count > 0) {
+    GA_TRY(upload_new(&shard->job, finishing->probabilities,
+                      ga_bytes(GA_F64, finishing->probability_count),
+                      (const void **)&finishing->probabilities));
+  }
+  return GA_OK;
 }
 
 ga_status ga_shard_open(ga_shard *shard, const ga_shared_work *work, ga_device *device,
@@ -84,7 +115,11 @@ ga_status ga_shard_open(ga_shard *shard, const ga_shared_work *work, ga_device *
           .forest = prediction->forest, .request = prediction->request, .most_rows = most_rows}};
   ga_job *job = &shard->job;
   GA_TRY(ga_check_reachable(device));
-  GA_TRY(ga_forest_stage(job, prediction->forest, &shard->pass.packed));
+  GA_TRY(ga_tables_stage(job, &prediction->forest->tables, &shard->pass.packed));
+  if (ga_explains(prediction->request.finishing.form)) {
+    GA_TRY(ga_tables_stage(job, &prediction->forest->fork_tables, &shard->pass.forks));
+  }
+  GA_TRY(upload_request(shard));
   fit_chunk(shard);
   const int64_t rows = shard->pass.most_rows;
   GA_TRY(ga_job_scratch(job, room_bytes(shard), &shard->pass.room));
@@ -94,6 +129,9 @@ ga_status ga_shard_open(ga_shard *shard, const ga_shared_work *work, ga_device *
   if (result_bytes(shard, rows) > 0) {
     GA_TRY(ga_job_scratch(job, result_bytes(shard, rows), &shard->results));
   }
+  if (margin_bytes(shard, rows) > 0) {
+    GA_TRY(ga_job_scratch(job, margin_bytes(shard, rows), (void **)&shard->margins));
+  }
   // Room for one long column, or for all of a chunk's short ones.
   const int64_t short_rows = ga_smaller(rows, LONG_COLUMN_BYTES / sizeof(int32_t));
   const int64_t gathered =
@@ -101,7 +139,7 @@ ga_status ga_shard_open(ga_shard *shard, const ga_shared_work *work, ga_device *
                 prediction->host_result ? (int64_t)result_bytes(shard, short_rows) : 0);
   const int64_t column = work->columns ? rows * (int64_t)sizeof(double) : 0;
   GA_TRY(ga_job_host_scratch(job, (size_t)ga_larger(gathered, column), &shard->host_room));
-  return upload_sources(shard);
+  return upload_columns(shard);
 }
 
 void ga_shard_close(ga_shard *shard) {
@@ -136,7 +174,7 @@ static ga_status upload_features(ga_shard *shard) {
 static const char *resident_row(const ga_shard *shard, int64_t column) {
   const ga_prediction *prediction = shard->work->prediction;
   const int64_t element = column * prediction->rows + shard->pass.first_row;
-  return (const char *)prediction->matrix.buffer->view.data +
+  return (const char *)prediction->operands[GA_FEATURES].buffer->view.data +
          ga_bytes(feature_dtype(shard), element);
 }
 
@@ -148,6 +186,25 @@ static ga_status fetch_features(ga_shard *shard) {
                                shard->work->home->device,
                                resident_row(shard, shard->work->prediction->positions[i]), bytes};
     GA_TRY(device->backend->copy_between(device, copy));
+  }
+  return GA_OK;
+}
+
+static ga_status place_margins(ga_shard *shard) {
+  const ga_shared_work *work = shard->work;
+  ga_pass *pass = &shard->pass;
+  ga_device *device = shard->job.device;
+  const double *all = (const double *)work->margins.data + pass->first_row;
+  const double scale = pass->request.finishing.scale;
+  pass->margins = shard->margins ? (ga_margins){shard->margins, pass->rows, scale}
+                                 : (ga_margins){all, work->prediction->rows, scale};
+  for (int32_t k = 0; shard->margins && k < pass->packed.output_count; k++) {
+    double *to = shard->margins + k * pass->rows;
+    const double *from = all + k * work->prediction->rows;
+    const size_t bytes = ga_bytes(GA_F64, pass->rows);
+    const ga_peer_copy copy = {device, to, work->home->device, from, bytes};
+    GA_TRY(work->has_host_margins ? ga_job_upload(&shard->job, to, from, bytes)
+                                  : device->backend->copy_between(device, copy));
   }
   return GA_OK;
 }
@@ -169,6 +226,9 @@ ga_status ga_shard_launch(ga_shard *shard, int64_t first_row, int64_t rows) {
   pass->result_stride = shard->results ? rows : all_rows;
   if (shard->features) {
     GA_TRY(shard->work->columns ? upload_features(shard) : fetch_features(shard));
+  }
+  if (shard->work->margins.data) {
+    GA_TRY(place_margins(shard));
   }
   return shard->job.device->backend->predict(&shard->job, pass);
 }

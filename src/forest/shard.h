@@ -9,6 +9,8 @@ typedef struct {
   ga_job *home;             // on the GPU that has the features or the result, if one has
   const ga_column *columns; // null if the features are on that GPU
   void *result;
+  ga_view margins;
+  bool has_host_margins; // otherwise any are on that GPU
 } ga_shared_work;
 
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
   // Null where the GPU reads or writes in place.
   void *features;
   void *results;
+  double *margins;
   void *host_room;
 } ga_shard;
 

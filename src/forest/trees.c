@@ -194,6 +194,20 @@ static ga_status pack_terms(ga_builder *builder, const int32_t *leaf_order) {
   return GA_OK;
 }
 
+// `field` is the forest's pointer to them, and stays null if the model has none.
+static ga_status pack_for_leaves(ga_forest *forest, ga_doubles numbers, const int32_t *leaf_order,
+                                 const double **field) {
+  if (numbers.length == 0) {
+    return GA_OK;
+  }
+  double *packed =
+      ga_tables_add(&forest->tables, (void *)field, forest->leaf_count, sizeof(double));
+  for (int64_t leaf = 0; packed && leaf < forest->leaf_count; leaf++) {
+    packed[leaf] = numbers.at[leaf_order[leaf]];
+  }
+  return packed ? GA_OK : GA_NO_MEMORY;
+}
+
 static ga_status pack_leaves(ga_builder *builder, const int32_t *leaf_order) {
   const ga_model *model = builder->model;
   const int64_t leaves = builder->forest->leaf_count;
@@ -208,6 +222,9 @@ static ga_status pack_leaves(ga_builder *builder, const int32_t *leaf_order) {
            (size_t)width * sizeof(double));
     ids[leaf] = model->leaf_ids.at[leaf_order[leaf]];
   }
+  ga_forest *forest = builder->forest;
+  GA_TRY(pack_for_leaves(forest, model->extras, leaf_order, &forest->packed.extras));
+  GA_TRY(pack_for_leaves(forest, model->covers, leaf_order, &forest->covers));
   return model->term_counts.length > 0 ? pack_terms(builder, leaf_order) : GA_OK;
 }
 

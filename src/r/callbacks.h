@@ -7,7 +7,7 @@
   X(abort) X(warn) X(describe) X(shape_text) X(plain_numbers)                                      \
   X(report_fallback) X(report_unusable) X(report_progress) X(number_user_call)                     \
   X(collect_garbage) X(kernel_cache_folder) X(f64_verdict) X(transform_in_r)                       \
-  X(check_stored_forest) X(kernel_value) X(as_kernel_array) X(show_pass) X(warn_of_fractions)      \
+  X(model_to_pack) X(kernel_value) X(as_kernel_array) X(show_pass) X(warn_of_fractions)      \
   X(refuse_loss) X(refuse_long_tape) X(check_tracked_read) X(without_attributes)                   \
   X(refuse_stale) X(patched)                                                                       \
   X(manager_rules) X(register_unnamed) X(read_clock) X(run_cpu_function) X(run_gpu_function)

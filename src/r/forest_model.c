@@ -41,6 +41,7 @@ static ga_model model_of(SEXP model) {
       .features = Rf_asInteger(scalar_field(model, "features", INTSXP)),
       .width = Rf_asInteger(scalar_field(model, "width", INTSXP)),
       .hashing = Rf_asInteger(scalar_field(model, "hashing", INTSXP)),
+      .helper_trees = Rf_asInteger(scalar_field(model, "helper_trees", INTSXP)),
       .category_floor = Rf_asReal(scalar_field(model, "category_floor", REALSXP)),
       .single = flag(model, "single"),
       .votes = flag(model, "votes"),
@@ -56,6 +57,8 @@ static ga_model model_of(SEXP model) {
       .set_sizes = ints(model, "set_sizes"),
       .members = doubles(model, "members"),
       .values = doubles(model, "values"),
+      .extras = doubles(model, "extras"),
+      .covers = doubles(model, "covers"),
       .leaf_ids = ints(model, "leaf_ids"),
       .term_counts = ints(model, "term_counts"),
       .term_feature = ints(model, "term_feature"),
@@ -70,7 +73,10 @@ static ga_model model_of(SEXP model) {
       .lookup_entries = ints(model, "lookup_entries"),
       .lookup_features = ints(model, "lookup_features"),
       .lookup_keys = ints(model, "lookup_keys"),
-      .lookup_values = doubles(model, "lookup_values")};
+      .lookup_values = doubles(model, "lookup_values"),
+      .derived_players = ints(model, "derived_players"),
+      .combination_sizes = ints(model, "combination_sizes"),
+      .combination_features = ints(model, "combination_features")};
 }
 
 static void finalize(SEXP handle) {
@@ -87,12 +93,12 @@ ga_forest *ga_r_forest(SEXP forest) {
     refuse_field("handle");
   }
   if (!R_ExternalPtrAddr(handle)) {
-    ga_r_call(GA_R_check_stored_forest, forest, NULL);
-    const ga_model model = model_of(ga_r_field(forest, "model"));
+    const ga_model model = model_of(PROTECT(ga_r_call(GA_R_model_to_pack, forest, NULL)));
     R_RegisterCFinalizerEx(handle, finalize, FALSE);
     ga_forest *packed = NULL;
     ga_r_check(ga_forest_build(&model, &packed));
     R_SetExternalPtrAddr(handle, packed);
+    UNPROTECT(1);
   }
   return R_ExternalPtrAddr(handle);
 }
@@ -121,13 +127,14 @@ SEXP ga_call_forest_facts(SEXP forest) {
   const ga_packed *packed = &whole->packed;
   const char *names[] = {"depth", "leaves", "splits", "bytes", ""};
   SEXP facts = PROTECT(Rf_mkNamed(VECSXP, names));
-  int *depth = INTEGER(SET_VECTOR_ELT(facts, 0, Rf_allocVector(INTSXP, whole->tree_count)));
-  int *leaves = INTEGER(SET_VECTOR_ELT(facts, 1, Rf_allocVector(INTSXP, whole->tree_count)));
+  const int32_t count = packed->first_helper;
+  int *depth = INTEGER(SET_VECTOR_ELT(facts, 0, Rf_allocVector(INTSXP, count)));
+  int *leaves = INTEGER(SET_VECTOR_ELT(facts, 1, Rf_allocVector(INTSXP, count)));
   int *splits = INTEGER(SET_VECTOR_ELT(facts, 2, Rf_allocVector(INTSXP, whole->input_count)));
   for (int32_t i = 0; i < whole->input_count; i++) {
     splits[i] = 0;
   }
-  for (int32_t t = 0; t < whole->tree_count; t++) {
+  for (int32_t t = 0; t < count; t++) {
     const ga_tree tree = packed->trees[t];
     depth[t] = whole->depths[t];
     leaves[t] = packed->oblivious ? 1 << tree.size : (int)(tree.size + 1) / 2;
@@ -137,16 +144,14 @@ SEXP ga_call_forest_facts(SEXP forest) {
       }
       const uint32_t channel =
           packed->oblivious ? packed->tests[at].channel : packed->nodes[at].channel;
-      if (packed->channels[channel].input >= 0) {
-        splits[packed->channels[channel].input]++;
+      const bool is_ctr = (int32_t)channel >= packed->input_channels &&
+                          (int32_t)channel < ga_helper_channel(packed, 0);
+      if (!is_ctr && whole->channel_players[channel] < whole->input_count) {
+        splits[whole->channel_players[channel]]++;
       }
     }
   }
-  double bytes = 0;
-  for (int i = 0; i < whole->table_count; i++) {
-    bytes += whole->tables[i].field < 0 ? 0 : (double)whole->tables[i].bytes;
-  }
-  SET_VECTOR_ELT(facts, 3, Rf_ScalarReal(bytes));
+  SET_VECTOR_ELT(facts, 3, Rf_ScalarReal((double)ga_tables_bytes(&whole->tables)));
   UNPROTECT(1);
   return facts;
 }

@@ -28,10 +28,12 @@ static double number_in(SEXP list, const char *name) {
 
 static ga_finishing finishing_of(const ga_forest *forest, SEXP model, SEXP recipe,
                                  int first_round) {
-  static const char *const forms[] = {"each", "last", "both", "class", "leaf", "per_tree"};
+  static const char *const forms[] = {"each",     "last",      "both",    "class",      "leaf",
+                                      "per_tree", "quantiles", "contrib", "interaction"};
   static const char *const links[] = {"identity",  "sigmoid",       "softmax",  "exp",
                                       "hinge",     "signed_square", "softplus", "survival",
                                       "isolation", "variance"};
+  SEXP probabilities = ga_r_field(recipe, "probabilities");
   const ga_finishing how = {
       .form = (ga_form)choice_in(ga_r_field(recipe, "form"), forms, GA_COUNT_OF(forms)),
       .link = (ga_link)choice_in(ga_r_field(recipe, "link"), links, GA_COUNT_OF(links)),
@@ -41,7 +43,10 @@ static ga_finishing finishing_of(const ga_forest *forest, SEXP model, SEXP recip
       .class_cut = number_in(model, "class_cut"),
       .class_shift = number_in(recipe, "class_shift"),
       .scale = number_in(model, "scale"),
-      .has_bias = first_round == 0 || number_in(model, "bias_in_first_round") != 1};
+      .has_bias = first_round == 0 || number_in(model, "bias_in_first_round") != 1,
+      .probabilities = Rf_isReal(probabilities) ? REAL_RO(probabilities) : NULL,
+      .probability_count = Rf_isReal(probabilities) ? LENGTH(probabilities) : 0};
+  require(how.form != GA_QUANTILES || forest->packed.extras);
   require(how.group >= 1 && forest->packed.output_count % how.group == 0);
   return how;
 }
@@ -57,7 +62,32 @@ static ga_request request_of(const ga_forest *forest, SEXP model, SEXP recipe, S
     stages[s] = (ga_stage){forest->round_starts[round[s]], forest->round_starts[round[s + 1]],
                            averages ? (round[s + 1] - round[0]) * number_in(model, "average") : 1};
   }
-  return (ga_request){finishing_of(forest, model, recipe, round[0]), stages, count};
+  return (ga_request){.finishing = finishing_of(forest, model, recipe, round[0]),
+                      .stages = stages,
+                      .stage_count = count};
+}
+
+// `background` is NULL, or a matrix of doubles with a column for each of the forest's inputs.
+static void prepare_to_explain(ga_prediction *work, SEXP background) {
+  ga_forest *forest = work->forest;
+  const ga_stage stage = work->request.stages[0];
+  ga_explaining *how = &work->request.explaining;
+  *how = (ga_explaining){.first_tree = stage.first_tree,
+                         .end_tree = stage.end_tree,
+                         .divisor = stage.divisor,
+                         .has_pairs = work->request.finishing.form == GA_INTERACTIONS};
+  require(!forest->packed.term_starts &&
+          (!how->has_pairs || forest->players == forest->input_count));
+  ga_r_check(ga_forest_fork(forest));
+  if (background == R_NilValue) {
+    return;
+  }
+  require(Rf_isReal(background) && Rf_ncols(background) == forest->input_count);
+  how->background_rows = Rf_nrows(background);
+  const size_t count = (size_t)how->background_rows * (size_t)forest->packed.channel_count;
+  uint16_t *codes = (uint16_t *)R_alloc(count + 1, sizeof(uint16_t));
+  ga_r_check(ga_forest_encode(forest, REAL_RO(background), how->background_rows, codes));
+  how->background = codes;
 }
 
 // ---- The features ----
@@ -99,6 +129,7 @@ static const ga_column *frame_columns(const ga_prediction *work, SEXP input, SEX
       columns[i].meanings = REAL_RO(meaning);
       columns[i].levels = XLENGTH(meaning) - 1;
     }
+    ga_column_set_missing(&columns[i], work->forest, work->missing);
   }
   return columns;
 }
@@ -138,6 +169,7 @@ static const ga_column *sparse_columns(const ga_prediction *work, SEXP input) {
                              .stored_rows = rows + start[0],
                              .stored = start[1] - start[0],
                              .absent = absent};
+    ga_column_set_missing(&columns[i], work->forest, work->missing);
   }
   return columns;
 }
@@ -155,8 +187,8 @@ static void read_features(ga_prediction *work, SEXP input, SEXP newdata) {
     work->columns = sparse_columns(work, input);
     return;
   }
-  work->matrix = ga_r_operand(newdata);
-  require(work->matrix.length == work->rows * columns);
+  work->operands[GA_FEATURES] = ga_r_operand(newdata);
+  require(work->operands[GA_FEATURES].length == work->rows * columns);
 }
 
 // ---- Devices ----
@@ -183,15 +215,29 @@ SEXP ga_call_forest_place(SEXP forest, SEXP device) {
   return R_NilValue;
 }
 
-// Gives the flat result.
-SEXP ga_call_predict(SEXP forest, SEXP plan, SEXP newdata, SEXP devices) {
-  ga_prediction work = {.forest = ga_r_forest(forest)};
+static void read_margins(ga_prediction *work, SEXP margins) {
+  ga_operand *operand = &work->operands[GA_MARGINS];
+  *operand = ga_r_operand(margins);
+  require(operand->dtype == GA_F64 &&
+          operand->length == work->rows * work->forest->packed.output_count);
+  work->request.finishing.has_bias = false;
+}
+
+// Gives the flat result. `given` is NULL, or a list of any of `margins` and `background`.
+SEXP ga_call_predict(SEXP forest, SEXP plan, SEXP newdata, SEXP given, SEXP devices) {
+  ga_prediction work = {.forest = ga_r_forest(forest), .missing = number_in(plan, "missing")};
   work.request = request_of(work.forest, ga_r_field(forest, "model"), ga_r_field(plan, "recipe"),
                             ga_r_field(plan, "rounds"));
   read_devices(&work, devices);
   read_features(&work, ga_r_field(plan, "input"), newdata);
+  if (ga_r_field(given, "margins") != R_NilValue) {
+    read_margins(&work, ga_r_field(given, "margins"));
+  }
+  if (ga_explains(work.request.finishing.form)) {
+    prepare_to_explain(&work, ga_r_field(given, "background"));
+  }
   ga_r_read_options();
-  const int64_t columns = ga_result_columns(&work.forest->packed, &work.request);
+  const int64_t columns = ga_result_columns(work.forest, &work.request);
   ga_r_check(ga_check_length((double)work.rows * (double)columns));
   if (!Rf_asLogical(ga_r_field(plan, "to_host"))) {
     SEXP blank = PROTECT(ga_r_blank());

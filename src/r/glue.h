@@ -272,7 +272,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(reduce_to_float, 4) X(holds_array, 2) X(branches_taken, 1) X(mark_host_read, 1)                \
   X(call_with, 4) X(read_within, 3) X(read_labelled, 2) X(plain_class, 1)                          \
   X(read_small, 4) X(small_result, 4) X(comoment, 3) X(element, 2) X(operand_lengths, 1)           \
-  X(new_handle, 1) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 4)         \
+  X(new_handle, 1) X(forest_inputs, 1) X(forest_facts, 1) X(forest_place, 2) X(predict, 5)         \
   X(to_single, 1) X(number_before, 2) X(single_edge, 1) X(parse_numbers, 1) X(parse_keys, 1)       \
   X(key_categories, 2) X(hash_labels, 2) X(strict_json, 1) X(parse_ubjson, 1)                      \
   X(forest_serial, 1) X(frame_outline, 1) X(dlpack_import, 2) X(dlpack_export, 1)                  \

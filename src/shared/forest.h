@@ -110,16 +110,19 @@ typedef struct {
   const uint32_t *sets;       // bit `code + 1`, modulo 2^16, says that the code goes right
 
   const double *values;        // `width` for each leaf, or the class that it votes for
+  const double *extras;        // null, or a second value for each leaf
   const int32_t *leaf_ids;     // as the source library numbers them
   const uint32_t *term_starts; // null unless the leaves are linear
   const ga_linear_term *terms;
   const ga_output *outputs;
 
-  int32_t input_channels; // those of the lookups follow
+  int32_t input_channels; // those of the lookups follow, and then one for each helper
   int32_t channel_count;
   int32_t hashed_inputs; // these come first among the inputs
   int32_t required_count;
   int32_t lookup_count;
+  int32_t first_helper; // the trees from here on give features to the others, and no scores
+  int32_t helper_count;
   int32_t width; // how many outputs a tree adds to
   int32_t output_count;
   ga_hashing hashing;
@@ -172,12 +175,18 @@ GA_RULE uint16_t ga_encode(const ga_packed *forest, const ga_channel *channel, d
   return named ? (uint16_t)(rank + 1) : 0;
 }
 
-// A categorical input's hash. The host has hashed a factor's levels already.
-GA_RULE uint32_t ga_input_hash(const ga_packed *forest, double x, bool is_hash, uint32_t *flags) {
-  if (!is_hash) {
-    return ga_number_hash(x, forest->hashing, flags);
-  }
-  return x >= 0 && x < 0x1p32 ? (uint32_t)x : 0;
+// A label that the host has hashed is the number (2^32 + its hash) * GA_HASH_UNIT. That is exact,
+// and too large for any category, so an array can hold labels beside numbers.
+#define GA_HASH_UNIT 0x1p200
+
+GA_RULE uint32_t ga_input_hash(const ga_packed *forest, double x, uint32_t *flags) {
+  const double hash = x / GA_HASH_UNIT - 0x1p32;
+  return hash >= 0 && hash < 0x1p32 ? (uint32_t)hash : ga_number_hash(x, forest->hashing, flags);
+}
+
+// `missing` is a number that stands for a missing value, or NaN.
+GA_RULE double ga_unless_missing(double x, double missing, bool as_floats) {
+  return (as_floats ? (float)x == (float)missing : x == missing) ? GA_NA_F64 : x;
 }
 
 GA_RULE bool ga_passes(ga_test test, uint16_t code) {
@@ -217,6 +226,23 @@ GA_RULE bool ga_lacks_required(const ga_packed *forest, const uint16_t *codes, i
   return lacks;
 }
 
+// Fills a lookup's channels. The row's hashes are `stride` apart too.
+GA_RULE void ga_look_up(const ga_packed *forest, ga_lookup lookup, const uint32_t *hashes,
+                        uint16_t *codes, int64_t stride) {
+  uint64_t key = 0;
+  for (int32_t k = 0; k < lookup.parts; k++) {
+    const ga_key_part part = forest->key_parts[lookup.first_part + k];
+    const uint32_t value = part.input >= 0
+                               ? hashes[part.input * stride]
+                               : ga_passes(part.test, codes[part.test.channel * stride]);
+    key += ga_key_term(part.weight, value);
+  }
+  const uint32_t entry = forest->buckets[ga_find_bucket(forest->buckets, &lookup, key)].entry;
+  for (int32_t k = 0; k < lookup.channels; k++) {
+    codes[(lookup.first_channel + k) * stride] = ga_entry_code(forest, &lookup, entry, k);
+  }
+}
+
 // ---- Trees ----
 
 GA_RULE ga_split_kind ga_kind_of(ga_tree_node node) {
@@ -227,13 +253,17 @@ GA_RULE uint32_t ga_target_of(ga_tree_node node) {
   return node.link >> 2;
 }
 
+GA_RULE bool ga_set_has(const uint32_t *set, uint16_t code) {
+  const uint16_t bit = (uint16_t)(code + 1);
+  return set[bit / 32] >> bit % 32 & 1;
+}
+
 // The child that `code` takes from node number `at`. Callers that know that there are no sets, or
 // no missing values, say so with a constant.
 GA_RULE uint32_t ga_child(const ga_packed *forest, uint32_t at, ga_tree_node node, uint16_t code,
                           bool has_sets, bool has_missing) {
   if (has_sets && ga_kind_of(node) == GA_BY_SET) {
-    const uint16_t bit = (uint16_t)(code + 1);
-    return ga_target_of(node) + (forest->sets[forest->set_starts[at] + bit / 32] >> bit % 32 & 1);
+    return ga_target_of(node) + ga_set_has(forest->sets + forest->set_starts[at], code);
   }
   // Adding 1 to both sides wraps the missing code round from the largest to the smallest.
   const uint32_t wrap = has_missing ? node.link & GA_MISSING_LEFT : 0;
@@ -242,13 +272,36 @@ GA_RULE uint32_t ga_child(const ga_packed *forest, uint32_t at, ga_tree_node nod
 
 // The leaf that one row reaches in an oblivious tree.
 GA_RULE uint32_t ga_oblivious_leaf(const ga_packed *forest, ga_tree tree, const uint16_t *codes,
-                                   int32_t stride) {
+                                   int64_t stride) {
   uint32_t leaf = 0;
   for (uint32_t level = 0; level < tree.size; level++) {
     const ga_test test = forest->tests[tree.root + level];
     leaf |= (uint32_t)ga_passes(test, codes[test.channel * stride]) << level;
   }
   return tree.first_leaf + leaf;
+}
+
+// ---- Helpers: small trees whose leaves are a feature, as rpart's surrogate splits need ----
+
+GA_RULE int32_t ga_helper_channel(const ga_packed *forest, int32_t helper) {
+  return forest->channel_count - forest->helper_count + helper;
+}
+
+GA_RULE uint16_t ga_helper_code(const ga_packed *forest, int32_t channel, uint32_t leaf) {
+  const double answer = forest->values[(int64_t)leaf * forest->width];
+  return ga_encode(forest, &forest->channels[channel], answer);
+}
+
+// Fills a helper's channel.
+GA_RULE void ga_ask_helper(const ga_packed *forest, int32_t helper, uint16_t *codes,
+                           int64_t stride) {
+  uint32_t at = forest->trees[forest->first_helper + helper].root;
+  while (ga_kind_of(forest->nodes[at]) != GA_LEAF) {
+    const ga_tree_node node = forest->nodes[at];
+    at = ga_child(forest, at, node, codes[node.channel * stride], true, true);
+  }
+  const int32_t channel = ga_helper_channel(forest, helper);
+  codes[channel * stride] = ga_helper_code(forest, channel, ga_target_of(forest->nodes[at]));
 }
 
 #endif

@@ -7,21 +7,19 @@
 
 // ---- Leaves ----
 
-typedef struct {
-  int32_t column;
-  bool is_hash; // otherwise a category in it is a number, still to be hashed
-} ga_source;
-
-// Rows of a column-major matrix, with a source for each of the forest's inputs.
+// Rows of a column-major matrix.
 typedef struct {
   const void *data;
   int64_t stride;
-  const ga_source *sources;
+  const int32_t *columns; // one for each of the forest's inputs
   ga_dtype dtype;
+  double missing; // see ga_unless_missing()
 } ga_table;
 
-GA_RULE double ga_table_value(const ga_table *table, int32_t input, int64_t row) {
-  return ga_load(table->data, table->dtype, table->sources[input].column * table->stride + row);
+GA_RULE double ga_table_value(const ga_packed *forest, const ga_table *table, int32_t input,
+                              int64_t row) {
+  const double x = ga_load(table->data, table->dtype, table->columns[input] * table->stride + row);
+  return ga_unless_missing(x, table->missing, forest->single || table->dtype == GA_F32);
 }
 
 // What a leaf adds to output `k` of its tree. Only linear leaves read the table.
@@ -35,7 +33,7 @@ GA_RULE double ga_leaf_score(const ga_packed *forest, uint32_t leaf, int32_t k,
   }
   double score = forest->terms[forest->term_starts[leaf]].weight;
   for (uint32_t i = forest->term_starts[leaf] + 1; i < forest->term_starts[leaf + 1]; i++) {
-    const double x = ga_table_value(table, forest->terms[i].input, row);
+    const double x = ga_table_value(forest, table, forest->terms[i].input, row);
     if (ga_missing_f64(x)) {
       return forest->values[leaf];
     }
@@ -71,34 +69,59 @@ typedef enum {
   GA_BOTH_CLASSES, // of a single logit
   GA_CLASSES,
   GA_LEAF_IDS,
-  GA_TREE_SCORES
+  GA_TREE_SCORES,
+  GA_QUANTILES, // of the extras in a row's leaves
+  GA_CONTRIBUTIONS,
+  GA_INTERACTIONS
 } ga_form;
 
 typedef struct {
   ga_form form;
   ga_link link;
   bool logarithm;
-  int32_t group; // how many neighbouring outputs are the classes of one target
-  double link_scale;
+  int32_t group;      // how many neighbouring outputs are the classes of one target
+  double link_scale;  // negative if a lone output is the first class's log-odds
   double class_cut;   // a lone output above it means the second class
   double class_shift; // added to a class's value
   double scale;
   bool has_bias;
+  const double *probabilities; // of the quantiles
+  int32_t probability_count;
 } ga_finishing;
 
 GA_RULE bool ga_is_by_tree(ga_form form) {
   return form == GA_LEAF_IDS || form == GA_TREE_SCORES;
 }
 
-// How many results a tree has in the two forms that report on each.
+GA_RULE bool ga_explains(ga_form form) {
+  return form == GA_CONTRIBUTIONS || form == GA_INTERACTIONS;
+}
+
+// Where a row's sum begins. A margin from the user takes the place of the model's intercept.
+typedef struct {
+  const double *values; // null, or a column for each output
+  int64_t stride;
+  double scale; // the model's, which a margin must not be multiplied by
+} ga_margins;
+
+GA_RULE double ga_start_of(const ga_packed *forest, const ga_margins *margins, int64_t row,
+                           int32_t k) {
+  return margins->values ? margins->values[k * margins->stride + row] / margins->scale
+                         : forest->outputs[k].start;
+}
+
+// How many results a tree has in the forms that look at each.
 GA_RULE int32_t ga_results_by_tree(const ga_packed *forest, ga_form form) {
-  return form == GA_LEAF_IDS || forest->votes ? 1 : forest->width;
+  return form != GA_TREE_SCORES || forest->votes ? 1 : forest->width;
 }
 
 GA_RULE double ga_tree_result(const ga_packed *forest, ga_form form, uint32_t leaf, int32_t k,
                               const ga_table *table, int64_t row) {
   if (form == GA_LEAF_IDS) {
     return forest->leaf_ids[leaf];
+  }
+  if (form == GA_QUANTILES) {
+    return forest->extras[leaf];
   }
   return forest->votes ? forest->outputs[(int32_t)forest->values[leaf]].class_value
                        : ga_leaf_score(forest, leaf, k, table, row);
@@ -117,7 +140,7 @@ GA_RULE double ga_apply_link(const ga_finishing *how, double x, int32_t k) {
   case GA_LINK_EXP:
     return exp(x);
   case GA_LINK_HINGE:
-    return x > 0;
+    return (x > 0) != (how->link_scale < 0);
   case GA_LINK_SIGNED_SQUARE:
     return x * fabs(x);
   case GA_LINK_SOFTPLUS:
@@ -171,8 +194,9 @@ GA_RULE void ga_softmax(const ga_packed *forest, const ga_finishing *how, ga_row
 GA_RULE double ga_class_of(const ga_packed *forest, const ga_finishing *how, ga_row_sums row,
                            int32_t first) {
   if (how->group == 1) {
+    const double score = ga_raw_score(forest, how, row, first);
     return forest->outputs[0].class_value +
-           (ga_raw_score(forest, how, row, first) > how->class_cut);
+           ((how->link_scale < 0 ? -score : score) > how->class_cut);
   }
   int32_t best = 0;
   double best_score = -GA_INFINITY;
@@ -192,6 +216,8 @@ GA_RULE int32_t ga_finished_columns(const ga_packed *forest, const ga_finishing 
     return 2;
   case GA_CLASSES:
     return forest->output_count / how->group;
+  case GA_QUANTILES:
+    return how->probability_count;
   default:
     return forest->output_count;
   }

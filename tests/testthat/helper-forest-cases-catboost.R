@@ -1,7 +1,7 @@
 # Cases from CatBoost, as helper-forest-cases.R describes them.
 
 catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = character(),
-                          pool = list(), change = identity) {
+                          pool = list(), change = identity, explains = TRUE) {
   settings <- utils::modifyList(
     list(
       iterations = 12, depth = 4, learning_rate = 0.3, thread_count = 1, logging_level = "Silent",
@@ -16,6 +16,9 @@ catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = charac
     new$Home <- factor(replace(as.character(new$Home), 1:5, "boat"))
   }
   ask <- function(...) catboost::catboost.predict(model, as_pool(new), thread_count = 1, ...)
+  shap <- function() {
+    catboost::catboost.get_feature_importance(model, as_pool(new), "ShapValues", thread_count = 1)
+  }
   json <- tempfile(fileext = ".json")
   on.exit(unlink(json))
   catboost::catboost.save_model(model, json, "json")
@@ -28,7 +31,8 @@ catboost_case <- function(label, ..., x = credit()$x, new = NULL, types = charac
       ),
       list(
         wants(ask(ntree_end = 5), type = "raw", ntree_end = 5),
-        wants(ask(ntree_start = 3, ntree_end = 9), type = "raw", ntree_start = 3, ntree_end = 9)
+        wants(ask(ntree_start = 3, ntree_end = 9), type = "raw", ntree_start = 3, ntree_end = 9),
+        if (explains) wants(shap(), type = "contrib")
       )
     )
   )
@@ -58,14 +62,15 @@ catboost_cases <- function() {
     three_classes = catboost_case(band, loss_function = "MultiClass", types = classes),
     one_versus_all = catboost_case(band, loss_function = "MultiClassOneVsAll", types = classes),
     absent_classes = catboost_case(
-      2L * band, loss_function = "MultiClass", classes_count = 6, types = classes
+      2L * band, loss_function = "MultiClass", classes_count = 6, types = classes,
+      explains = FALSE
     ),
     multi_label = catboost_case(
       cbind(data$binary, band == 1) + 0, loss_function = "MultiLogloss", types = classes
     ),
     multi_target = catboost_case(cbind(amount, band), loss_function = "MultiRMSE"),
     uncertainty = catboost_case(
-      amount, loss_function = "RMSEWithUncertainty", types = "RMSEWithUncertainty"
+      amount, loss_function = "RMSEWithUncertainty", types = "RMSEWithUncertainty", explains = FALSE
     ),
     poisson = catboost_case(amount, loss_function = "Poisson", types = "Exponent"),
     one_hot = catboost_case(tangled, one_hot_max_size = 10),
@@ -76,19 +81,29 @@ catboost_cases <- function() {
     two_border_counts = combining(
       tangled, list("Borders:TargetBorderCount=1", "Borders:TargetBorderCount=3")
     ),
+    full_depthwise = catboost_case(
+      band, loss_function = "MultiClass", grow_policy = "Depthwise", depth = 2, x = numeric,
+      new = numeric[data$new, ]
+    ),
+    # Where a split has one leaf, CatBoost's SHAP values do not add up to its own predictions.
+    uneven = catboost_case(
+      amount, grow_policy = "Lossguide", max_leaves = 7, x = numeric, new = numeric[data$new, ],
+      explains = FALSE
+    ),
     depthwise = catboost_case(
       band, loss_function = "MultiClass", grow_policy = "Depthwise", min_data_in_leaf = 100,
-      types = classes
+      types = classes, explains = FALSE
     ),
     lossguide = catboost_case(
-      tangled, grow_policy = "Lossguide", max_leaves = 12, depth = 8, one_hot_max_size = 5
+      tangled, grow_policy = "Lossguide", max_leaves = 12, depth = 8, one_hot_max_size = 5,
+      explains = FALSE
     ),
     many_one_hot_values = catboost_shops(600, one_hot_max_size = 255, iterations = 150, depth = 6),
     gpu_trained_types = combining(
       tangled, list("Counter", "BinarizedTargetMeanValue"), change = with_gpu_ctr_types
     ),
     dropped_features = catboost_case(
-      amount, ignored_features = list(0, 4, 8), change = drop_unused
+      amount, ignored_features = list(0, 4, 8), change = drop_unused, explains = FALSE
     ),
     altered_hashes = catboost_shops(300),
     matrix_of_codes = catboost_case(

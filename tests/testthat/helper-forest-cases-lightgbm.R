@@ -18,6 +18,13 @@ lightgbm_case <- function(label, ..., rounds = 4, train = list(), group = NULL, 
   model <- do.call(lightgbm::lgb.train, c(list(settings, training, rounds, verbose = -1), train))
   new <- seq(1, nrow(x), 15)
   ask <- function(...) predict(model, numbers[new, ], ...)
+  # LightGBM puts each output's values side by side.
+  explain <- function(...) {
+    values <- ask(type = "contrib", ...)
+    sides <- c(length(new), ncol(x) + 1)
+    drop(aperm(array(values, c(sides, length(values) / prod(sides))), c(1, 3, 2)))
+  }
+  explains <- is.null(settings$linear_tree)
   list(
     model = model, file = charToRaw(model$save_model_to_string()), levels = x[0, ], data = x[new, ],
     tolerance = 1e-14, expected = list(
@@ -25,6 +32,11 @@ lightgbm_case <- function(label, ..., rounds = 4, train = list(), group = NULL, 
       wants(ask(type = "leaf"), type = "leaf"),
       if (model$current_iter() > 2) wants(
         ask(start_iteration = 1, num_iteration = 2), ntree_start = 1, ntree_end = 3
+      ),
+      if (explains) wants(explain(), type = "contrib"),
+      if (explains && model$current_iter() > 2) wants(
+        explain(start_iteration = 1, num_iteration = 2), type = "contrib", ntree_start = 1,
+        ntree_end = 3
       )
     )
   )
@@ -74,6 +86,10 @@ lightgbm_cases <- function() {
       constant = lightgbm_case(rep(2.5, length(amount)), objective = "regression"),
       many_categories = lightgbm_many_categories(),
       stump = lightgbm_stump_case(),
+      codes_from_zero = lightgbm_codes_case(0, TRUE),
+      numbers_from_zero = lightgbm_codes_case(0, FALSE),
+      last_level_unused = lightgbm_codes_case(1, TRUE, 1:100),
+      first_level_unused = lightgbm_codes_case(0, TRUE, 51:150),
       labelled = lightgbm_labelled_case(data)
     )
   )
@@ -86,6 +102,21 @@ lightgbm_many_categories <- function() {
   lightgbm_case(
     y, objective = "regression", x = x, min_data_per_group = 1, cat_smooth = 1,
     max_cat_threshold = 100
+  )
+}
+
+# Only the model, and perhaps the training data's counts, show how the factor was coded.
+lightgbm_codes_case <- function(first, is_categorical, rows = 1:150) {
+  x <- iris[rows, c("Sepal.Width", "Species")]
+  numbers <- cbind(Sepal.Width = x$Sepal.Width, Species = as.integer(x$Species) - 1 + first)
+  training <- lightgbm::lgb.Dataset(
+    numbers, label = iris$Petal.Length[rows], categorical_feature = if (is_categorical) 2L
+  )
+  settings <- list(objective = "regression", min_data_per_group = 5, num_threads = 1, verbose = -1)
+  model <- lightgbm::lgb.train(settings, training, 3)
+  list(
+    model = model, file = charToRaw(model$save_model_to_string()), levels = x, data = x,
+    tolerance = 1e-14, expected = list(wants(predict(model, numbers)))
   )
 }
 

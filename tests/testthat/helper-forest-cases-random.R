@@ -29,6 +29,23 @@ ranger_case <- function(data, y, ..., new = data$x[data$new, ]) {
   list(model = model$forest, data = new, tolerance = 1e-14, expected = c(expected, list(leaves)))
 }
 
+ranger_quantile_case <- function(data) {
+  fit <- ranger::ranger(
+    x = data$x, y = round(data$price, 1), num.trees = 12, max.depth = 5, quantreg = TRUE,
+    num.threads = 1, seed = 1
+  )
+  new <- data$x[data$new, ]
+  ask <- function(...) predict(fit, new, type = "quantiles", num.threads = 1, ...)$predictions
+  wanted <- c(0.975, 0, 1, 1 / 3)
+  list(
+    model = structure(fit[c("forest", "random.node.values")], class = "ranger"), data = new,
+    tolerance = 0, expected = list(
+      wants(ask(), type = "quantiles"),
+      wants(ask(quantiles = wanted), type = "quantiles", quantiles = wanted)
+    )
+  )
+}
+
 ranger_cases <- function() {
   loans <- credit()
   homes <- houses()
@@ -52,6 +69,7 @@ ranger_cases <- function() {
     numeric_classes = ranger_case(loans, 5 + 10 * loans$binary, classification = TRUE),
     probabilities = ranger_case(homes, homes$shape, probability = TRUE),
     binary_probabilities = ranger_case(homes, homes$air, probability = TRUE),
+    quantiles = ranger_quantile_case(homes),
     survival = ranger_case(few, times, min.node.size = 30)
   )
 }

@@ -1,7 +1,7 @@
 # Cases from XGBoost, as helper-forest-cases.R describes them.
 
 xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(), matrix = list(),
-                         columns = TRUE) {
+                         columns = TRUE, interactions = FALSE) {
   data <- credit()
   data$x <- data$x[columns]
   settings <- utils::modifyList(list(max_depth = 4, nthread = 1, max_cat_to_onehot = 3), list(...))
@@ -10,6 +10,11 @@ xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(),
   new <- data$x[data$new, ]
   ask <- function(...) predict(model, new, ...)
   gives_classes <- identical(settings$objective, "multi:softmax")
+  explains <- is.null(settings$multi_strategy)
+  margin <- ask(outputmargin = TRUE)
+  margin[] <- seq_along(margin) %% 7 / 8
+  # Given as an argument, XGBoost adds a dart model's margin once for each tree.
+  offset <- xgboost::xgb.DMatrix(new, base_margin = margin, nthread = 1)
   list(
     model = model, file = xgboost::xgb.save.raw(model, format), levels = data$x[0, ], data = new,
     tolerance = 2e-6, expected = list(
@@ -19,7 +24,16 @@ xgboost_case <- function(label, ..., rounds = 4, format = "ubj", train = list(),
       wants(
         ask(outputmargin = TRUE, iterationrange = c(2, 3)), type = "raw", ntree_start = 1,
         ntree_end = 3
-      )
+      ),
+      wants(ask(outputmargin = TRUE, missing = 60), type = "raw", missing = 60),
+      wants(predict(model, offset, outputmargin = TRUE), type = "raw", base_margin = margin),
+      if (!gives_classes) wants(predict(model, offset), base_margin = margin),
+      if (explains) wants(ask(predcontrib = TRUE), type = "contrib"),
+      if (explains) wants(
+        predict(model, offset, predcontrib = TRUE, iterationrange = c(1, 2)), type = "contrib",
+        ntree_end = 2, base_margin = margin
+      ),
+      if (interactions) wants(ask(predinteraction = TRUE), type = "interaction")
     )
   )
 }
@@ -40,7 +54,7 @@ xgboost_cases <- function() {
       "count:poisson", "reg:gamma", "reg:tweedie", "survival:cox"
     ), amount, max_depth = 2),
     by_objective(c("reg:logistic", "binary:logitraw", "binary:hinge"), data$binary, max_depth = 2),
-    by_objective("binary:logistic", data$binary, format = "json"),
+    by_objective("binary:logistic", data$binary, format = "json", interactions = TRUE),
     by_objective(c("multi:softprob", "multi:softmax"), band, num_class = 3, max_depth = 3),
     by_objective("rank:ndcg", band, max_depth = 2, matrix = list(group = rep(30, rows / 30))),
     by_objective("survival:aft", NULL, max_depth = 2, matrix = lower),
@@ -55,7 +69,7 @@ xgboost_cases <- function() {
       ),
       parallel_trees = xgboost_case(
         band, objective = "multi:softprob", num_class = 3, num_parallel_tree = 2, subsample = 0.6,
-        max_depth = 2
+        max_depth = 2, interactions = TRUE
       ),
       dart = xgboost_case(amount, booster = "dart", rate_drop = 0.5, rounds = 6),
       early_stopping = xgboost_case(
@@ -64,6 +78,8 @@ xgboost_cases <- function() {
       ),
       constant = xgboost_case(rep(2.5, rows)),
       pruned = xgboost_pruned_case(),
+      deep = xgboost_case(amount, max_depth = 16, rounds = 3, min_child_weight = 8),
+      exposure = xgboost_exposure_case(),
       labelled = xgboost_labelled_case(data)
     )
   )
@@ -81,8 +97,22 @@ xgboost_pruned_case <- function() {
   list(
     model = model, file = xgboost::xgb.save.raw(model, "json"), data = new, tolerance = 0,
     expected = list(
-      wants(predict(model, new)), wants(predict(model, new, predleaf = TRUE), type = "leaf")
+      wants(predict(model, new)), wants(predict(model, new, predleaf = TRUE), type = "leaf"),
+      c(wants(predict(model, new, predcontrib = TRUE), type = "contrib"), tolerance = 1e-6)
     )
+  )
+}
+
+# Claims on car insurance, in proportion to the number of holders.
+xgboost_exposure_case <- function() {
+  claims <- MASS::Insurance
+  x <- data.matrix(claims[1:3])
+  margin <- log(claims$Holders)
+  training <- xgboost::xgb.DMatrix(x, claims$Claims, base_margin = margin, nthread = 1)
+  model <- xgboost::xgb.train(list(objective = "count:poisson", nthread = 1), training, 8)
+  list(
+    model = model, file = xgboost::xgb.save.raw(model), data = x, tolerance = 2e-6,
+    expected = list(wants(predict(model, training), base_margin = margin))
   )
 }
 

@@ -61,5 +61,6 @@ python_cases <- function(library, python) {
 # For each R library, the name of the function that makes its cases.
 case_makers <- c(
   xgboost = "xgboost_cases", lightgbm = "lightgbm_cases", ranger = "ranger_cases",
-  randomForest = "random_forest_cases", catboost = "catboost_cases"
+  randomForest = "random_forest_cases", catboost = "catboost_cases", gbm = "gbm_cases",
+  rpart = "rpart_cases"
 )

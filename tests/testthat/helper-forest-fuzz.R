@@ -25,8 +25,9 @@ damage_bytes <- function(bytes) {
 damage_list <- function(x) {
   if (is.list(x) && length(x) > 0 && runif(1) < 0.95) {
     i <- sample.int(length(x), 1)
-    x[i] <- list(damage_list(x[[i]]))
-    return(x)
+    parts <- unclass(x)
+    parts[i] <- list(damage_list(parts[[i]]))
+    return(structure(parts, class = oldClass(x)))
   }
   if (!is.numeric(x) || length(x) == 0) {
     return(sample(list(NULL, NA, 1L, 1, "a", TRUE, FALSE, list()), 1)[[1]])
@@ -49,8 +50,11 @@ try_forest <- function(make) {
       features <- summary(forest)$feature_count
       for (rows in if (features < 1000) c(1, 300)) {
         x <- matrix(sample(c(NA, -1:9), rows * features, TRUE), rows)
+        dimnames(x) <- list(NULL, coded = NULL)
         predict(forest, x)
         predict(forest, x, "per_tree")
+        predict(forest, x, "contrib")
+        predict(forest, x[1, , drop = FALSE], "interaction", background = x[1, , drop = FALSE])
       }
       "used"
     },
@@ -73,7 +77,8 @@ fuzz_seeds <- function() {
     catboost_nested = model("catboost", "lossguide"),
     catboost_json = model("catboost", "combinations", "json"),
     catboost_nested_json = model("catboost", "depthwise", "json"),
-    ranger = model("ranger", "probabilities"), random_forest = model("randomForest", "cutoffs")
+    ranger = model("ranger", "probabilities"), random_forest = model("randomForest", "cutoffs"),
+    gbm = model("gbm", "bernoulli"), rpart = model("rpart", "binary")
   )
 }
 

@@ -42,7 +42,7 @@ expect_like_library <- function(case, name, forest = case_forest(case)) {
     label <- paste(name, deparse1(wanted$arguments))
     result <- do.call(predict, c(list(forest, case$data), wanted$arguments))
     expect_identical(attr(result, "gpu_fallback"), paste0(place(), "_predict"), label = label)
-    expect_close(result, wanted$value, case$tolerance, label)
+    expect_close(result, wanted$value, wanted$tolerance %||% case$tolerance, label)
   }
 }
 
@@ -91,17 +91,21 @@ random_tree <- function(leaves, features, lopsided = 0, points = round(rnorm(40)
   )
 }
 
-# XGBoost's rules, for all rows at once.
+# XGBoost's rules, for some values at some nodes.
+goes_right <- function(tree, at, value) {
+  value <- as_f32(value)
+  right <- value >= as_f32(tree$threshold[at])
+  for (i in which(lengths(tree$members[at]) > 0)) {
+    right[i] <- value[i] >= 0 && trunc(value[i]) %in% tree$members[[at[i]]]
+  }
+  ifelse(is.na(value), !tree$missing_left[at], right)
+}
+
 walk_tree <- function(tree, x) {
   node <- rep(1, nrow(x))
   while (length(rows <- which(tree$left[node] > 0)) > 0) {
     at <- node[rows]
-    value <- as_f32(x[cbind(rows, tree$feature[at])])
-    right <- value >= as_f32(tree$threshold[at])
-    for (i in which(lengths(tree$members[at]) > 0)) {
-      right[i] <- value[i] >= 0 && trunc(value[i]) %in% tree$members[[at[i]]]
-    }
-    node[rows] <- tree$left[at] + ifelse(is.na(value), !tree$missing_left[at], right)
+    node[rows] <- tree$left[at] + goes_right(tree, at, x[cbind(rows, tree$feature[at])])
   }
   node
 }
@@ -126,6 +130,7 @@ xgboost_document <- function(trees, features) {
       categories_nodes = which(sizes > 0) - 1, categories_sizes = sizes[sizes > 0],
       categories_segments = (cumsum(sizes) - sizes)[sizes > 0]
     )
+    arrays$sum_hessian <- tree$cover
     c(lapply(arrays, I), list(tree_param = list(size_leaf_vector = "1")))
   }
   list(learner = list(

@@ -37,6 +37,16 @@ test_that("a fit from XGBoost 1.7 is read from the bytes that it keeps", {
   expect_like_library(case, "a saved fit", gpu_forest(fit))
 })
 
+test_that("an early LightGBM file needs no line to end its trees", {
+  case <- stored_cases("lightgbm")$multiclass
+  early <- sub("version=v4", "version=v2", rawToChar(case$model))
+  for (text in c(sub("end of trees", "", early), sub("end of trees.*", "", early))) {
+    expect_like_library(case, "version 2", gpu_forest(charToRaw(text), case$levels))
+  }
+  expect_refusal(charToRaw(sub("Tree=11.*", "", early)), "trees are missing")
+  expect_refusal(charToRaw(sub("(Tree=11.*leaf_value=).*", "\\1", early)), "ends too soon")
+})
+
 test_that("an XGBoost file may have keys that we do not know", {
   case <- stored_cases("xgboost")[["binary:logistic"]]
   extra <- "\"novelty\":{\"a\":[NaN,\"]NaN\\\\\"\"]},\"left_children\""
@@ -54,6 +64,11 @@ test_that("what is not supported is refused by name", {
     edited("lightgbm", "huber", "objective=huber", "objective=novel"), "novel", "unsupported"
   )
   expect_refusal(c(charToRaw("binf"), raw(200)), "old binary", "unsupported")
+  for (booster in c("gbtree", "dart")) {
+    header <- c(writeBin(0.5, raw(), 4), raw(132), as.raw(10), raw(7), charToRaw("reg:linear"))
+    unmarked <- c(header, as.raw(nchar(booster)), raw(7), charToRaw(booster), raw(200))
+    expect_refusal(unmarked, "old binary.*JSON", "unsupported")
+  }
   expect_refusal(as.raw(c(3, 0, 0, 0, 9)), "Treelite 3", "unsupported")
   expect_refusal(charToRaw("{\"tree_info\": []}"), "lgb.save", "unsupported")
   for (kind in c("text", "embedding")) {
@@ -162,11 +177,36 @@ test_that("forests saved in format 1 give their libraries' predictions", {
   expect_gt(length(cases), 10)
 })
 
+test_that("a forest of format 1 says how to get SHAP values, and then has them", {
+  cases <- readRDS(test_path("fixtures", "forests-v1.rds"))
+  case <- Find(function(case) case$forest$model$source == "XGBoost", cases)
+  expect_error(
+    predict(case$forest, case$data, "contrib"), "format 1.*data = ", class = "gpuarray_argument"
+  )
+  counted <- gpu_forest(case$forest, data = case$data)
+  expect_identical(counted$format, 2L)
+  raw <- c(plain(predict(case$forest, case$data, "raw")))
+  sums <- function(values) c(rowSums(plain(values), dims = length(dim(values)) - 1))
+  expect_close(sums(predict(counted, case$data, "contrib")), raw, 2e-6)
+  expect_close(sums(predict(case$forest, case$data, "contrib", background = case$data)), raw, 2e-6)
+})
+
+test_that("forests saved in format 2 give their libraries' predictions and SHAP values", {
+  cases <- readRDS(test_path("fixtures", "forests-v2.rds"))
+  for (name in names(cases)) {
+    expect_identical(cases[[name]]$forest$format, 2L)
+    if (name != "workflow" || requireNamespace("workflows", quietly = TRUE)) {
+      expect_like_library(cases[[name]], name, cases[[name]]$forest)
+    }
+  }
+  expect_gt(length(cases), 8)
+})
+
 test_that("a forest from a later version, or a damaged one, is refused", {
   model <- stored_forest("lightgbm", "huber")
   reloaded <- function(change) change(unserialize(serialize(model$forest, NULL)))
-  later <- reloaded(function(forest) replace(forest, "format", 2L))
-  expect_error(predict(later, model$data), "format 2.*update", class = "gpuarray_format")
+  later <- reloaded(function(forest) replace(forest, "format", 3L))
+  expect_error(predict(later, model$data), "format 3.*update", class = "gpuarray_format")
   expect_error(
     print(reloaded(function(forest) replace(forest, "model", 1))), "damaged",
     class = "gpuarray_format"

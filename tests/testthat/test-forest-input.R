@@ -8,6 +8,9 @@ credit_codes <- function(data = credit_model$data) {
   sapply(data, function(column) as.double(column) - is.factor(column))
 }
 
+# These have a code of 0, so that they cannot be from data.matrix().
+plain_rows <- which(credit_model$data$Job == "fixed")
+
 expect_credit <- function(newdata, rows = TRUE) {
   expect_close(predict(credit_model$forest, newdata), credit_answer[rows], 2e-6)
 }
@@ -18,7 +21,7 @@ test_that("columns match by name, and factors by label", {
   expect_credit(transform(data, Home = factor(Home, rev(levels(Home))), Job = as.character(Job)))
   expect_credit(transform(data, Job = addNA(Job), Age = as.difftime(Age, units = "days")))
   expect_credit(droplevels(data[1:3, ]), 1:3)
-  expect_credit(transform(data, Home = as.integer(Home) - 1L))
+  expect_credit(transform(data, Job = as.integer(Job) - 1L))
   unknown <- which(is.na(data$Job))
   expect_credit(transform(data[unknown, ], Job = NA), unknown)
   expect_credit(transform(data[unknown, ], Job = NA_character_), unknown)
@@ -34,11 +37,11 @@ test_that("matrices, vectors and arrays hold the library's codes", {
   expect_credit(x)
   expect_credit(unname(x))
   expect_credit(cbind(extra = 1, x[, 9:1]))
-  expect_credit(rev(x[4, ]), 4)
-  expect_credit(unname(x[5, ]), 5)
+  expect_credit(rev(x[plain_rows[1], ]), plain_rows[1])
+  expect_credit(unname(x[plain_rows[2], ]), plain_rows[2])
   expect_credit(g(x[, 9:1]))
   expect_credit(g(x, "f32"))
-  expect_credit(g(x[4, ]), 4)
+  expect_credit(g(x[plain_rows[3], ]), plain_rows[3])
   expect_credit(g(x, device = "cpu"))
   whole <- round(x)
   storage.mode(whole) <- "integer"
@@ -49,7 +52,7 @@ test_that("matrices, vectors and arrays hold the library's codes", {
 
 test_that("like calls in a row are each answered for their own columns and type", {
   x <- credit_codes()
-  for (i in 1:2) {
+  for (i in plain_rows[1:2]) {
     expect_credit(x[i, , drop = FALSE], i)
     expect_credit(x[i, 9:1, drop = FALSE], i)
     expect_close(predict(credit_model$forest, x[i, ], "raw"), qlogis(credit_answer[i]), 1e-5)
@@ -234,7 +237,7 @@ test_that("whole numbers in an array hash on its device as their decimal text do
   }
   x[5, 1] <- 2.5
   expect_error(predict(shops$forest, g(x)), "not whole", class = "gpuarray_argument")
-  expect_error(gpu_forest(shops$case$model, shops$data), "hashes", class = "gpuarray_argument")
+  expect_like_library(shops$case, "with levels", gpu_forest(shops$case$model, shops$data))
 })
 
 test_that("numbers of every length and sign, and NA, match their labels", {

@@ -23,7 +23,7 @@ test_that("several GPUs give one GPU's results, in order", {
         label = case[2]
       )
     }
-    x <- g(data.matrix(data), device = "cuda:1")
+    x <- gpu_encode(model$forest, data, "cuda:1")
     trace <- gpu_trace(gpu_staged_predict(model$forest, x, eval_period = 3, devices = 0:1))
     expect_identical(sum(trace$bytes_to_host), 0)
     shared <- attr(trace, "value")
@@ -36,6 +36,31 @@ test_that("several GPUs give one GPU's results, in order", {
       plain(predict(model$forest, x[1, ]))
     )
   }
+})
+
+# What each part of the rows needs besides its features.
+expect_shared_extras <- function(...) {
+  boosted <- stored_forest("xgboost", "multi:softprob")
+  x <- gpu_encode(boosted$forest, boosted$data)
+  margins <- matrix(seq_len(300) / 64, 100)
+  quantiles <- stored_forest("ranger", "quantiles")
+  requests <- list(
+    list(boosted$forest, x, "contrib", base_margin = g(margins)),
+    list(boosted$forest, boosted$data, "interaction", missing = 60),
+    list(boosted$forest, x, "contrib", background = x[1:3, ]),
+    list(boosted$forest, boosted$data, base_margin = margins),
+    list(quantiles$forest, quantiles$data, "quantiles")
+  )
+  for (request in requests) {
+    shared <- do.call(predict, c(request, list(...)))
+    expect_identical(plain(shared), plain(do.call(predict, request)))
+  }
+}
+
+test_that("several GPUs share explanations, margins and quantiles", {
+  skip_without_two_gpus()
+  local_gpu_options(fallback = "error")
+  expect_shared_extras(devices = 1:0)
 })
 
 test_that("several GPUs each take chunks in turn, and each does its share", {
@@ -120,6 +145,7 @@ with_cluster <- function(make, code) {
 }
 
 expect_cluster_works <- function(cluster) {
+  expect_shared_extras(cluster = cluster)
   for (case in one_of_each[c(1, 4, 5, 6)]) {
     model <- stored_forest(case[1], case[2])
     data <- model$data[-1, ]

@@ -3,13 +3,13 @@
 // Rows are first encoded into `codes`, a column for each channel. Then a block copies a tile of
 // them into shared memory, since each step down a tree reads a different channel.
 #include "cuda/kernels/common.cu"
-#include "shared/scores.h"
+#include "shared/leaf_quantiles.h"
 
 constexpr ga_tree_form form_of_trees = (ga_tree_form)VARIANT;
 
 // ---- Encoding ----
 
-// These three give a thread one row of one column, with neighbouring threads on neighbouring rows.
+// These give a thread one row of one column, with neighbouring threads on neighbouring rows.
 // A chunk's cells number under 2^31, and 32-bit division is several times quicker.
 
 GA_KERNEL hash_inputs(const ga_packed forest, const ga_table table, const uint32_t rows,
@@ -17,8 +17,8 @@ GA_KERNEL hash_inputs(const ga_packed forest, const ga_table table, const uint32
   uint32_t raised = 0;
   for (int64_t i = ga_thread(); i < (int64_t)rows * forest.hashed_inputs; i += ga_threads()) {
     const int32_t input = (uint32_t)i / rows;
-    const double x = ga_table_value(&table, input, (uint32_t)i % rows);
-    hashes[i] = ga_input_hash(&forest, x, table.sources[input].is_hash, &raised);
+    const double x = ga_table_value(&forest, &table, input, (uint32_t)i % rows);
+    hashes[i] = ga_input_hash(&forest, x, &raised);
   }
   ga_raise(flags, raised);
 }
@@ -30,7 +30,7 @@ GA_KERNEL encode(const ga_packed forest, const ga_table table, const uint32_t ro
     const uint32_t row = (uint32_t)i % rows;
     const double x = channel.input < forest.hashed_inputs
                          ? hashes[(int64_t)channel.input * rows + row]
-                         : ga_table_value(&table, channel.input, row);
+                         : ga_table_value(&forest, &table, channel.input, row);
     codes[i] = ga_encode(&forest, &channel, x);
   }
 }
@@ -38,21 +38,14 @@ GA_KERNEL encode(const ga_packed forest, const ga_table table, const uint32_t ro
 GA_KERNEL look_up(const ga_packed forest, const uint32_t rows, const uint32_t *__restrict__ hashes,
                   uint16_t *codes) {
   for (int64_t i = ga_thread(); i < (int64_t)rows * forest.lookup_count; i += ga_threads()) {
-    const ga_lookup lookup = forest.lookups[(uint32_t)i / rows];
     const uint32_t row = (uint32_t)i % rows;
-    uint64_t key = 0;
-    for (int32_t k = 0; k < lookup.parts; k++) {
-      const ga_key_part part = forest.key_parts[lookup.first_part + k];
-      const uint32_t value =
-          part.input >= 0 ? hashes[(int64_t)part.input * rows + row]
-                          : ga_passes(part.test, codes[(int64_t)part.test.channel * rows + row]);
-      key += ga_key_term(part.weight, value);
-    }
-    const uint32_t entry = forest.buckets[ga_find_bucket(forest.buckets, &lookup, key)].entry;
-    for (int32_t k = 0; k < lookup.channels; k++) {
-      codes[(int64_t)(lookup.first_channel + k) * rows + row] =
-          ga_entry_code(&forest, &lookup, entry, k);
-    }
+    ga_look_up(&forest, forest.lookups[(uint32_t)i / rows], hashes + row, codes + row, rows);
+  }
+}
+
+GA_KERNEL ask_helpers(const ga_packed forest, const uint32_t rows, uint16_t *codes) {
+  for (int64_t i = ga_thread(); i < (int64_t)rows * forest.helper_count; i += ga_threads()) {
+    ga_ask_helper(&forest, (uint32_t)i / rows, codes + (uint32_t)i % rows, rows);
   }
 }
 
@@ -199,7 +192,7 @@ GA_RULE void add_by_lanes(const ga_packed &forest, const ga_walking &plan, const
 // Walks the trees and adds their leaves, which are never stored. `sums` has a column for each
 // output.
 GA_KERNEL add_trees(const ga_packed forest, const ga_walking plan, const ga_table table,
-                    const uint16_t *__restrict__ codes, double *sums) {
+                    const ga_margins margins, const uint16_t *__restrict__ codes, double *sums) {
   const walker own = walker_for(plan);
   for (int64_t first = (int64_t)blockIdx.x * own.tile_rows; first < plan.rows;
        first += (int64_t)gridDim.x * own.tile_rows) {
@@ -212,7 +205,8 @@ GA_KERNEL add_trees(const ga_packed forest, const ga_walking plan, const ga_tabl
     }
     for (int32_t output = own.lane; output < outputs; output += own.lanes) {
       running.first[(int64_t)output * running.step] =
-          plan.is_first ? forest.outputs[output].start : sums[(int64_t)output * plan.rows + row];
+          plan.is_first ? ga_start_of(&forest, &margins, row, output)
+                        : sums[(int64_t)output * plan.rows + row];
     }
     if (own.lanes > 1 || !plan.is_tiled) {
       add_by_lanes(forest, plan, own, table, codes, row, running);
@@ -257,5 +251,13 @@ GA_KERNEL report_trees(const ga_packed forest, const ga_walking plan, const ga_t
                  ((int64_t)t * each + k) * stride + row, is_na ? GA_NA_F64 : result);
       }
     }
+  }
+}
+
+// `extras` has a column for each tree, as report_trees() leaves them.
+GA_KERNEL finish_quantiles(const ga_finishing how, const uint32_t rows, const int32_t trees,
+                           double *extras, double *results, const int64_t stride) {
+  for (int64_t row = ga_thread(); row < rows; row += ga_threads()) {
+    ga_finish_quantiles(&how, extras + row, rows, trees, results + row, stride);
   }
 }

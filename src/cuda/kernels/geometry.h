@@ -99,4 +99,11 @@ typedef struct {
   bool is_first;      // the sums start here
 } ga_walking;
 
+// How threads share the trees when rows are explained.
+typedef struct {
+  int64_t columns; // of sums, in each group
+  uint32_t rows;
+  int32_t groups;
+} ga_grouping;
+
 #endif
