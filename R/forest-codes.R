@@ -35,33 +35,70 @@ seen_codes <- function(model, feature) {
   model$seen_codes[sum(model$seen_counts[seq_len(feature - 1L)]) + seq_len(model$seen_counts[feature])]
 }
 
+#' Whether the library itself codes a feature's labels, and so always in one way
+#' @inheritParams feature_text
+#' @noRd
+has_fixed_codes <- function(model, feature) {
+  (feature - 1L) %in% c(model$assumes_codes, if (model$source != "LightGBM") model$categorical)
+}
+
+#' @param met Double vector, from `codes_met()`.
+#' @param count Whole number: how many labels there are.
+#' @return Those of 1 and 0 that could be the first label's code.
+#' @noRd
+fitting_firsts <- function(met, count) {
+  Filter(function(first) all(met >= first & met < first + count), c(1, 0))
+}
+
+#' People code all of their factors alike, so those whose coding shows speak for the rest
+#' @param model A model.
+#' @param features Integer vector, from 1.
+#' @param levels,met Lists: what was given for each, and its `codes_met()`.
+#' @return 0 or 1; or `NULL` if none shows it, or they disagree.
+#' @noRd
+usual_first <- function(model, features, levels, met) {
+  firsts <- Map(function(feature, given, met) {
+    if (!states_codes(given) && !has_fixed_codes(model, feature)) {
+      fitting_firsts(c(met, seen_codes(model, feature)), length(given_labels(given)))
+    }
+  }, features, levels, met)
+  shown <- unique(unlist(firsts[lengths(firsts) == 1L]))
+  if (length(shown) == 1L) shown
+}
+
 #' The code of a feature's first label
-#' @inheritParams codes_met
-#' @param column `NULL`, or a factor: the feature in the training data.
+#' @inheritParams feature_text
+#' @inheritParams given_labels
+#' @inheritParams fitting_firsts
+#' @param usual What `usual_first()` gives.
 #' @return 0 or 1.
 #' @noRd
-first_code <- function(model, feature, count, column) {
-  met <- codes_met(model, feature, count)
-  is_categorical <- (feature - 1L) %in% model$categorical
-  is_fixed <- (feature - 1L) %in% model$assumes_codes || is_categorical && model$source != "LightGBM"
-  fits <- function(first) all(met < first + count & (is_fixed | met >= first))
-  fitting <- Filter(fits, if (is_fixed) model$first_code else c(1, 0))
+first_code <- function(model, feature, given, met, usual) {
+  count <- length(given_labels(given))
+  fitting <- if (!has_fixed_codes(model, feature)) {
+    fitting_firsts(met, count)
+  } else if (all(met < model$first_code + count)) {
+    model$first_code
+  }
   if (length(fitting) == 0L) {
     refuse_levels(model, feature, count, met)
   }
-  if (length(fitting) == 1L || length(met) == 0L) {
-    return(fitting[1L])
+  if (length(fitting) == 1L) {
+    return(fitting)
+  }
+  if (!is.null(usual) || length(met) == 0L) {
+    return(usual %||% 1)
   }
   doubt <- paste0(
     "the model does not show whether the labels of ", feature_text(model, feature),
     " were coded from 0 or from 1"
   )
   remedy <- "state the codes in `levels`, as numbers named by their labels"
-  if (!is_categorical) {
+  if (!(feature - 1L) %in% model$categorical) {
     warn("levels", doubt, ". They are coded from 1, as by data.matrix(); to be sure, ", remedy)
     return(1)
   }
-  counts <- tabulate(column %||% integer(), count)
+  counts <- tabulate(if (is.factor(given)) given else integer(), count)
   fitting <- Filter(function(first) are_commonest(met - first + 1, counts), fitting)
   if (length(fitting) != 1L) {
     abort("levels", doubt, "; give the whole training data as `levels`, or ", remedy)
@@ -69,12 +106,14 @@ first_code <- function(model, feature, count, column) {
   fitting
 }
 
-#' LightGBM keeps a feature's commonest categories. The slack allows for a sample of the data.
+#' LightGBM keeps a feature's commonest categories, from the commonest of all. The slack allows for
+#' training on a sample of the data.
 #' @param kept Numeric vector: places in `counts`.
 #' @param counts Integer vector: how often each label occurs.
 #' @noRd
 are_commonest <- function(kept, counts) {
-  min(counts[kept]) > 0L && max(counts[-kept], 0L) <= 2 * min(counts[kept])
+  min(counts[kept]) > 0L && max(counts[-kept], 0L) <= 2 * min(counts[kept]) &&
+    counts[kept[1L]] >= 0.8 * max(counts)
 }
 
 #' @inheritParams codes_met

@@ -50,11 +50,28 @@ with_user_levels <- function(model, levels) {
   is_given <- lengths(levels) > 0L | vapply(levels, nlevels, 0L) > 0L
   # What the model stores is what it was trained with, and CatBoost knows labels by their hashes.
   is_open <- !is.na(features) & !(features - 1L) %in% c(model$coded, model$hashed)
-  for (i in which(is_given & is_open)) {
-    model$codings <- c(model$codings, list(user_coding(model, features[i], levels[[i]])))
-    model$coded <- c(model$coded, features[i] - 1L)
+  chosen <- which(is_given & is_open)
+  if (length(chosen) == 0L) {
+    return(model)
   }
+  met <- lapply(chosen, function(i) codes_met(model, features[i], length(given_labels(levels[[i]]))))
+  usual <- usual_first(model, features[chosen], levels[chosen], met)
+  codings <- Map(user_coding, list(model), features[chosen], levels[chosen], met, list(usual))
+  model$coded <- c(model$coded, features[chosen] - 1L)
+  model$codings <- c(model$codings, codings)
   model
+}
+
+#' @param given A character vector, a factor, or named numbers.
+#' @noRd
+given_labels <- function(given) {
+  if (states_codes(given)) names(given) else levels(given) %||% given
+}
+
+#' @inheritParams given_labels
+#' @noRd
+states_codes <- function(given) {
+  is.numeric(given) && !is.null(names(given))
 }
 
 #' @inheritParams with_user_levels
@@ -81,11 +98,12 @@ level_features <- function(model, levels) {
 }
 
 #' @inheritParams feature_text
-#' @param given A character vector, a factor, or named numbers.
+#' @inheritParams given_labels
+#' @inheritParams first_code
 #' @noRd
-user_coding <- function(model, feature, given) {
-  has_codes <- is.numeric(given) && !is.null(names(given))
-  labels <- if (has_codes) names(given) else levels(given) %||% given
+user_coding <- function(model, feature, given, met, usual) {
+  has_codes <- states_codes(given)
+  labels <- given_labels(given)
   if (!is.atomic(labels) || anyDuplicated(labels)) {
     abort(
       "argument", "`levels` for ", feature_text(model, feature), " is ", describe(given),
@@ -93,7 +111,6 @@ user_coding <- function(model, feature, given) {
     )
   }
   is_categorical <- (feature - 1L) %in% model$categorical
-  met <- codes_met(model, feature, length(labels))
   # lgb.convert_with_rules() counts from 1, and gives NA the code 0, or -1 among logicals.
   has_rules <- model$source == "LightGBM" &&
     (has_codes || is.factor(given) && anyNA(given) && all(c(0, length(labels)) %in% met))
@@ -102,7 +119,7 @@ user_coding <- function(model, feature, given) {
   } else if (has_rules) {
     seq_along(labels)
   } else {
-    first_code(model, feature, length(labels), if (is.factor(given)) given) + seq_along(labels) - 1
+    first_code(model, feature, given, met, usual) + seq_along(labels) - 1
   }
   if (is_categorical && any(met > max(codes))) {
     refuse_levels(model, feature, length(labels), met)

@@ -25,6 +25,8 @@ with_formula <- function(model, terms, levels = NULL, indicators = "none") {
 prepared_data <- function(model, newdata) {
   if (isS4(newdata) && inherits(newdata, "denseMatrix")) {
     newdata <- as.matrix(newdata)
+  } else if (inherits(newdata, "GPUSparse")) {
+    newdata <- gpu_read(newdata)
   } else if (is.list(newdata) && !is.object(newdata)) {
     rows <- .set_row_names(max(lengths(newdata), 0L))
     newdata <- structure(newdata, class = "data.frame", row.names = rows)

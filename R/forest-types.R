@@ -193,8 +193,12 @@ explanation_shape <- function(model, chosen, rows, names) {
     list(NULL), if (outputs > 1L) list(if (length(chosen$names) > 0L) chosen$names),
     rep(list(if (!is.null(names)) c(names, "(Intercept)")), sides)
   )
-  list(
-    dim = c(rows, if (outputs > 1L) outputs, rep(model$features + 1L, sides)),
-    dimnames = if (any(lengths(labels) > 0L)) labels
-  )
+  extents <- c(rows, if (outputs > 1L) outputs, rep(model$features + 1L, sides))
+  if (prod(extents) > 2^33) {
+    abort(
+      "limit", "the result would have ", paste(extents, collapse = " x "), " values; the limit is ",
+      "2^33, so explain fewer rows at a time"
+    )
+  }
+  list(dim = extents, dimnames = if (any(lengths(labels) > 0L)) labels)
 }

@@ -37,8 +37,9 @@
 #' give them in `levels`.
 #'
 #' Labels may have been coded from 0, as XGBoost codes a data frame, or from 1, as by
-#' [data.matrix()]. gpuarray tells which from the codes that the model met, and if need be from how
-#' often each label occurs in the training data. Levels that do not fit the model are an error of
+#' [data.matrix()]. gpuarray tells which from the codes that the model met. Where one factor does not
+#' show it, it goes by the others, and then by how often each label occurs in the training data.
+#' Levels that do not fit the model are an error of
 #' class `gpuarray_levels`. So is a categorical feature whose coding cannot be told; a numeric one is
 #' then coded from 1, with a warning. Named numbers state the codes outright. For LightGBM they are
 #' read as the rules of `lgb.convert_with_rules()`, in which `NA` and unknown labels are 0.
@@ -67,7 +68,7 @@
 #' A file may have up to 2 GiB, nested up to 128 levels. A model may have 2^24 features, 65,536
 #' outputs and 2^29 nodes. It may split on 65,535 features and CTRs, with 65,533 categories in each
 #' and 256 MiB of category sets in all. Oblivious trees may have 16 levels; other trees any number.
-#' Past a limit the error has the class `gpuarray_limit`.
+#' One call may give 2^33 SHAP values. Past a limit the error has the class `gpuarray_limit`.
 #'
 #' @param model A fitted model, a string that names a file, or a raw vector of a file's bytes.
 #' @param levels `NULL`; the training data frame; or a list, named by feature, of character vectors

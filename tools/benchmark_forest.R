@@ -104,8 +104,21 @@ gpu_lanes <- function(name, spec, forest, x) {
     result_row(
       paste(name, "device in and out"), seconds[2], NA, rates[2], c(spec$gpu_target, NA)[1],
       "million rows/s"
-    )
+    ),
+    if (name == "xgboost" && length(forest$model$covers) > 0) gpu_explanations(on_gpu, resident)
   )
+}
+
+#' The target is 1,000 times the 300 rows a second that XGBoost 3.2 explains on two cores
+#' @param forest A forest on a GPU.
+#' @param x A GPUArray.
+gpu_explanations <- function(forest, x) {
+  rounds <- min(summary(forest)$rounds, 100)
+  x <- x[seq_len(nrow(x) / 10), ]
+  explain <- function(rows, ...) predict(forest, rows, "contrib", ntree_end = rounds, ...)
+  stopifnot(all.equal(c(gpu_read(explain(x[1:2, ]))), c(explain(gpu_read(x[1:2, ]), devices = "cpu"))))
+  seconds <- alternating_medians(list(function() explain(x)), runs)
+  result_row("xgboost SHAP values, 100 trees", seconds, NA, nrow(x) / seconds / 1e6, 0.3, "million rows/s")
 }
 
 cases <- Filter(length, lapply(chosen, function(name) {

@@ -43,6 +43,15 @@ test_that("thresholds show how a factor was made into numbers, or a warning says
   expect_error(ask(1, 3), "3 labels", class = "gpuarray_levels")
 })
 
+test_that("a factor whose coding does not show is coded as the others are", {
+  case <- stored_cases("lightgbm")$binary
+  padded <- lapply(Filter(is.factor, case$levels), levels)
+  padded$Home <- c(padded$Home, "tent")
+  expect_like_library(case, "padded", gpu_forest(case$model, padded))
+  unlisted <- sub("-1:3:6:4:2:5:1", "-1:3:6:4:2:5", rawToChar(case$model), fixed = TRUE)
+  expect_error(gpu_forest(charToRaw(unlisted), padded["Home"]), "0 or from 1")
+})
+
 test_that("data.matrix() is refused where the model's codes start at 0", {
   for (case in list(c("xgboost", "deep"), c("lightgbm", "codes_from_zero"), c("gbm", "bernoulli"))) {
     model <- stored_forest(case[1], case[2])

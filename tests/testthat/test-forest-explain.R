@@ -197,6 +197,8 @@ test_that("what cannot be explained is refused by name", {
   refused(houses, "`background` has no rows", "shape", "contrib", background = houses$data[0, ])
   refused(houses, "`background` lacks", "shape", "contrib", background = houses$data[-1])
   refused(houses, "only for", "argument", background = houses$data)
+  wide <- list(forest = made_up_forest(covered_trees(1, 2, 1), 1e5), data = double(1e5))
+  refused(wide, "1 x 100001 x 100001", "limit", "interaction")
   expect_error(gpu_staged_predict(houses$forest, houses$data, "contrib"), "no stages")
 })
 

@@ -22,10 +22,10 @@ categorical_rows <- function(rows) {
 }
 
 #' @param x,y The training data.
-#' @param trees Whole number.
-train_catboost <- function(x, y, trees) {
+#' @param trees,depth Whole numbers.
+train_catboost <- function(x, y, trees, depth = 6) {
   settings <- list(
-    iterations = trees, depth = 6, logging_level = "Silent", allow_writing_files = FALSE
+    iterations = trees, depth = depth, logging_level = "Silent", allow_writing_files = FALSE
   )
   catboost::catboost.train(catboost::catboost.load_pool(x, y), params = settings)
 }

@@ -169,14 +169,15 @@ report_rows <- function(rows) {
 
 #' @param folder String: where to install the packages, unless they are there.
 #' @param packages Character vector.
+#' @param base String: the Python to start from.
 #' @return String: a command for a Python that has them.
-python_with <- function(folder, packages) {
+python_with <- function(folder, packages, base = "python3") {
   # R's libraries are not Python's.
   clean <- "env -u LD_LIBRARY_PATH"
   python <- file.path(folder, "bin", "python")
   command <- paste(clean, shQuote(python))
   stopifnot(
-    file.exists(python) || system(paste(clean, "python3 -m venv", shQuote(folder))) == 0,
+    file.exists(python) || system(paste(clean, shQuote(base), "-m venv", shQuote(folder))) == 0,
     system(paste(command, "-m pip install --quiet", paste(packages, collapse = " "))) == 0
   )
   command
@@ -186,11 +187,13 @@ python_with <- function(folder, packages) {
 #' @param folder,script Strings: where it is, and its name.
 #' @param packages Character vector: what it needs.
 #' @param ... Strings: its arguments, after which it gets the file for its replies.
+#' @param base `NULL` for the system's Python, or a string: a newer one.
 #' @return A list of functions: `ask`, of a peer and a case, and `stop`.
-start_peers <- function(folder, script, packages, ...) {
+start_peers <- function(folder, script, packages, ..., base = NULL) {
   file <- tempfile()
   system2("mkfifo", shQuote(file))
-  python <- python_with(file.path(folder, "..", "..", "build", "python-peers"), packages)
+  place <- if (is.null(base)) "python-peers" else "newer-python-peers"
+  python <- python_with(file.path(folder, "..", "..", "build", place), packages, c(base, "python3")[1])
   arguments <- shQuote(c(file.path(folder, script), ..., file))
   requests <- pipe(paste(c(python, arguments), collapse = " "), "w")
   replies <- fifo(file, "r", blocking = TRUE)

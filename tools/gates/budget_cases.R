@@ -45,7 +45,10 @@ operation_data <- function(helpers) {
     large = matrix(rnorm(200^2), 200), whole = matrix(1:1200 %% 17L, 100),
     rows = helpers$random_rows(3000, 5), row = helpers$random_rows(1, 5)
   )
-  trees <- function(categories) lapply(rep(60, 20), helpers$random_tree, 5, categories = categories)
+  trees <- function(categories) {
+    made <- lapply(rep(60, 20), helpers$random_tree, 5, categories = categories)
+    lapply(made, function(tree) c(tree, list(cover = seq_along(tree$left))))
+  }
   stored <- function(library, name) {
     path <- file.path(tools_folder, "..", "tests", "testthat", "fixtures", "forests", library)
     case <- readRDS(paste0(path, ".rds"))[[name]]
@@ -65,7 +68,7 @@ operation_data <- function(helpers) {
     })
   ))
   # A forest's first prediction on a device uploads it.
-  lapply(operation_calls[c("predict_one", "predict_sets")], eval, data)
+  lapply(operation_calls[c("predict_one", "predict_sets", "shap")], eval, data)
   data$multiclass()
   data$counters()
   data
@@ -104,5 +107,7 @@ operation_calls <- expression(
   predict = predict(forest, rows), predict_one = predict(forest, row),
   predict_sets = predict(with_sets, rows), predict_classes = multiclass(),
   predict_counters = counters(), leaves = gpu_leaf_indexes(forest, rows),
+  shap = predict(forest, rows[1:64, ], "contrib"), shap_pairs = predict(forest, row, "interaction"),
+  shap_background = predict(forest, row, "contrib", background = row * 0),
   long_horizon = evaluate(far_sighted)
 )
