@@ -6,8 +6,8 @@
 #   the name of its `table`. A combination has `categories`, `floats` with `borders`, and `one_hot`
 #   with `values`;
 # * `tables`, each with `keys` (two words a column), `counts` (a column a key) and `denominator`;
-# * `trees`: `sizes`, `splits`, `values` and perhaps `covers`; and unless they are oblivious, `left`,
-#   `right` and `leaf_ids`;
+# * `trees`: `sizes`, `splits`, `values` and perhaps `covers`; and unless they are oblivious,
+#   `left`, `right` and `leaf_ids`;
 # * `outputs`, `scale`, `bias`, and `info`, which is the model's metadata.
 
 catboost_hashings <- list(text = 0L, quieted_text = 1L, float_bits = 2L)

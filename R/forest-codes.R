@@ -32,7 +32,8 @@ seen_codes <- function(model, feature) {
   if (length(model$seen_counts) == 0L) {
     return(double())
   }
-  model$seen_codes[sum(model$seen_counts[seq_len(feature - 1L)]) + seq_len(model$seen_counts[feature])]
+  before <- sum(model$seen_counts[seq_len(feature - 1L)])
+  model$seen_codes[before + seq_len(model$seen_counts[feature])]
 }
 
 #' Whether the library itself codes a feature's labels, and so always in one way
@@ -122,7 +123,8 @@ are_commonest <- function(kept, counts) {
 refuse_levels <- function(model, feature, count, met) {
   abort(
     "levels", "`levels` gives ", feature_text(model, feature), " ", counted(count, "label"),
-    ", which do not fit the codes from ", min(met), " to ", max(met), " that the model was trained ",
+    ", which do not fit the codes from ", min(met), " to ", max(met),
+    " that the model was trained ",
     "on; give all the levels of the training data, or the codes as numbers named by their labels"
   )
 }
@@ -145,10 +147,11 @@ counts_from_zero <- function(model, feature) {
 
 #' The other things that numbers given for factors may be
 #' @param model A model.
-#' @param features,columns Integer vectors: the features that are given as numbers, and their columns.
+#' @param features,columns Integer vectors: the features that are given as numbers, and their
+#'   columns.
 #' @param are_labels Logical scalar: whether numbers that are labels are read as such.
-#' @return A list of doubts. Each has the `columns` that it concerns, and for each the `codes` and the
-#'   `others` that its numbers would be among; `NULL` stands for any number from 1.
+#' @return A list of doubts. Each has the `columns` that it concerns, and for each the `codes` and
+#'   the `others` that its numbers would be among; `NULL` stands for any number from 1.
 #' @noRd
 code_doubts <- function(model, features, columns, are_labels) {
   concerned <- which((features - 1L) %in% c(model$coded, model$categorical))
@@ -160,14 +163,20 @@ code_doubts <- function(model, features, columns, are_labels) {
       name = feature_text(model, features[concerned[chosen[1L]]])
     ))
   }
-  from_one <- function(chosen) lapply(codings[chosen], function(x) if (!is.null(x)) seq_along(x$codes))
+  from_one <- function(chosen) {
+    lapply(codings[chosen], function(x) if (!is.null(x)) seq_along(x$codes))
+  }
   shifted <- which(vapply(features[concerned], counts_from_zero, TRUE, model = model))
   reordered <- which((features[concerned] - 1L) %in% model$reordered)
   labels <- lapply(codings, function(known) suppressWarnings(as.double(known$labels)))
-  differs <- function(i) !are_labels && !anyNA(labels[[i]]) && any(labels[[i]] != codings[[i]]$codes)
+  differs <- function(i) {
+    !are_labels && !anyNA(labels[[i]]) && any(labels[[i]] != codings[[i]]$codes)
+  }
   c(
     if (length(shifted) > 0L) {
-      doubt(shifted, from_one(shifted), "codes from 1, as data.matrix() gives; the model's start at 0")
+      doubt(
+        shifted, from_one(shifted), "codes from 1, as data.matrix() gives; the model's start at 0"
+      )
     },
     if (length(reordered) > 0L) {
       doubt(reordered, from_one(reordered), "data.matrix()'s codes; the model has reordered them")

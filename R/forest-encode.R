@@ -46,15 +46,20 @@ coded_values <- function(forest, model, newdata, features) {
   input <- forest_input(forest, model, newdata)
   check_codes(input, newdata)
   columns <- if (is.null(input$positions)) features else input$positions[features]
-  values <- matrix(if (is.null(input$starts)) NA_real_ else input$absent, input$rows, length(features))
+  values <- matrix(
+    if (is.null(input$starts)) NA_real_ else input$absent, input$rows, length(features)
+  )
   if (!is.null(input$starts)) {
     sizes <- diff(input$starts)[columns]
     stored <- sequence(sizes, input$starts[columns] + 1L)
-    values[cbind(input$stored_rows[stored] + 1L, rep(seq_along(sizes), sizes))] <- input$data[stored]
+    cells <- cbind(input$stored_rows[stored] + 1L, rep(seq_along(sizes), sizes))
+    values[cells] <- input$data[stored]
   } else if (is.data.frame(newdata)) {
     places <- match(features, .Call(C_forest_inputs, forest))
     for (i in seq_along(features)) {
-      values[, i] <- coded_column(model, features[i], .subset2(newdata, columns[i]), input, places[i])
+      values[, i] <- coded_column(
+        model, features[i], .subset2(newdata, columns[i]), input, places[i]
+      )
     }
   } else {
     values[] <- matrix(gpu_read(newdata), input$rows, input$columns)[, columns]

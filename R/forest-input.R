@@ -4,8 +4,9 @@
 #' @param forest A `gpu_forest`.
 #' @param model Its model.
 #' @param newdata What the user gave.
-#' @return A list of `rows`, `columns`, `positions`, `doubts` about its codes, and what else that kind
-#'   of data needs. It has `is_one_off` if it would not serve for other values in the same layout.
+#' @return A list of `rows`, `columns`, `positions`, `doubts` about its codes, and what else that
+#'   kind of data needs. It has `is_one_off` if it would not serve for other values in the same
+#'   layout.
 #' @noRd
 forest_input <- function(forest, model, newdata) {
   input <- data_layout(forest, model, newdata)

@@ -54,7 +54,9 @@ with_user_levels <- function(model, levels) {
   if (length(chosen) == 0L) {
     return(model)
   }
-  met <- lapply(chosen, function(i) codes_met(model, features[i], length(given_labels(levels[[i]]))))
+  met <- lapply(
+    chosen, function(i) codes_met(model, features[i], length(given_labels(levels[[i]])))
+  )
   usual <- usual_first(model, features[chosen], levels[chosen], met)
   codings <- Map(user_coding, list(model), features[chosen], levels[chosen], met, list(usual))
   model$coded <- c(model$coded, features[chosen] - 1L)

@@ -31,7 +31,9 @@ prediction_plan <- function(forest, newdata, request) {
 #' @noRd
 make_plan <- function(forest, newdata, request) {
   model <- model_of(forest)
-  request <- c(list(type = request[[2L]], period = request[[3L]]), request[[4L]] %||% asking()$settings)
+  request <- c(
+    list(type = request[[2L]], period = request[[3L]]), request[[4L]] %||% asking()$settings
+  )
   plan <- list(
     recipe = recipe_for(model, request$type, request$quantiles),
     rounds = stage_rounds(model, request$start, request$end, request$period),
@@ -51,7 +53,9 @@ make_plan <- function(forest, newdata, request) {
   plan$input <- forest_input(forest, model, newdata)
   plan$shape <- if (explains) {
     names <- column_names(newdata)
-    explanation_shape(model, plan$recipe, plan$input$rows, if (length(names) == model$features) names)
+    explanation_shape(
+      model, plan$recipe, plan$input$rows, if (length(names) == model$features) names
+    )
   } else {
     result_shape(model, plan$recipe, plan$input$rows, plan$rounds, plan$to_host)
   }

@@ -30,7 +30,8 @@
 #' out are missing for XGBoost and Treelite, and 0 for the others.
 #'
 #' Missing values go where the library sends them, and in rpart by its surrogate splits.
-#' randomForest has no rule for them, nor ranger in a `"partition"` factor, so such a row gives `NA`.
+#' randomForest has no rule for them, nor ranger in a `"partition"` factor, so such a row gives
+#' `NA`.
 #'
 #' A GPUArray is predicted on its own device, and its rows are not copied to the host. Host data
 #' goes to a GPU in chunks, so it may be larger than that device's memory. A row's result does not
@@ -41,9 +42,10 @@
 #'
 #' @section SHAP values:
 #' `type = "contrib"` shares a row's raw score among the features. The result is rows x (features +
-#' 1), or rows x outputs x (features + 1). The last column is the baseline, and a row's values add up
-#' to its raw score. `type = "interaction"` has the last axis twice: half of each pair's joint effect
-#' is on either side of the diagonal, and a feature's row adds up to its SHAP value. Both are exact.
+#' 1), or rows x outputs x (features + 1). The last column is the baseline, and a row's values add
+#' up to its raw score. `type = "interaction"` has the last axis twice: half of each pair's joint
+#' effect is on either side of the diagonal, and a feature's row adds up to its SHAP value. Both are
+#' exact.
 #'
 #' By default the values are *path-dependent*, as the libraries' own are. A feature that is left out
 #' follows both sides of its splits, in the shares that the training rows did. For ranger and
@@ -68,8 +70,8 @@
 #'   excluded. In a random forest each tree is a round. `NULL` ends where the library would: at the
 #'   best round after early stopping, and otherwise at the last.
 #' @param output String. `"auto"` answers a GPUArray with a GPUArray, and host data with R data;
-#'   `"host"` and `"device"` choose. `"plain"` is R data with the row names of `newdata` and no route
-#'   attribute.
+#'   `"host"` and `"device"` choose. `"plain"` is R data with the row names of `newdata` and no
+#'   route attribute.
 #' @param devices `NULL`; or the GPUs that are to share the rows and work at the same time, as a
 #'   character vector of names, a vector of numbers from 0, or `"all"`; or `"cpu"`.
 #' @param cluster `NULL`, or a cluster from [parallel::makeCluster()] or `mirai::make_cluster()`
@@ -79,7 +81,8 @@
 #'   its upload.
 #' @param base_margin `NULL`; or for a boosted model, numbers with a row for each of `newdata` and a
 #'   column for each output. As in XGBoost, they replace the model's intercept. A LightGBM model, or
-#'   a gbm model with an offset, has no intercept apart from its trees, so there they are just added.
+#'   a gbm model with an offset, has no intercept apart from its trees, so there they are just
+#'   added.
 #' @param missing A number that stands for a missing value, as `NA` always does.
 #' @param background `NULL`, or rows as for `newdata`, which make SHAP values interventional.
 #' @param quantiles `NULL` for 0.1, 0.5 and 0.9; or a numeric vector of probabilities.
@@ -218,7 +221,8 @@ plain_shape <- function(shape, row_names) {
   if (is.null(shape[["dim"]])) {
     shape$names <- row_names
   } else if (!is.null(row_names)) {
-    shape$dimnames <- c(list(row_names), (shape$dimnames %||% vector("list", length(shape$dim)))[-1L])
+    shape$dimnames <- shape$dimnames %||% vector("list", length(shape$dim))
+    shape$dimnames[[1L]] <- row_names
   }
   c(shape, list(gpu_fallback = NULL))
 }

@@ -100,8 +100,12 @@ refuse_unknown_file <- function(bytes) {
     length(grepRaw(c(as.raw(nchar(name)), raw(7L), charToRaw(name)), opening, fixed = TRUE)) > 0L
   }
   opening <- utils::head(bytes, 512L)
-  if (starts_with(bytes, "binf") || any(vapply(c("gbtree", "dart", "gblinear"), names_booster, NA))) {
-    unsupported("XGBoost's old binary format", "load it in XGBoost 3.0 or older, and save it as JSON or UBJSON")
+  boosters <- c("gbtree", "dart", "gblinear")
+  if (starts_with(bytes, "binf") || any(vapply(boosters, names_booster, NA))) {
+    unsupported(
+      "XGBoost's old binary format",
+      "load it in XGBoost 3.0 or older, and save it as JSON or UBJSON"
+    )
   }
   abort(
     "format", "`model` is not a model file that gpuarray knows: XGBoost JSON or UBJSON, LightGBM ",

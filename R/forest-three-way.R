@@ -204,7 +204,8 @@ surrogate_chain <- function(fit, names, rows) {
   leaves <- double(2L * count + 1L)
   asked <- seq_len(count)
   nodes <- rpart_nodes(
-    fit, names, c(rows, leaves + NA), c(count + asked - 1, leaves), c(2 * count + asked - 1, leaves),
+    fit, names, c(rows, leaves + NA), c(count + asked - 1, leaves),
+    c(2 * count + asked - 1, leaves),
     c(asked[-count], 3 * count, leaves)
   )
   c(nodes, list(answers = c(rep(0:1, each = count), NA)))

@@ -135,7 +135,8 @@ quantiles_of <- function(model, quantiles) {
     refuse_type(model, "quantiles", "a whole ranger fit that was trained with quantreg = TRUE")
   }
   quantiles <- quantiles %||% c(0.1, 0.5, 0.9)
-  if (!is.numeric(quantiles) || length(quantiles) == 0L || !isTRUE(all(quantiles >= 0 & quantiles <= 1))) {
+  are_numbers <- is.numeric(quantiles) && length(quantiles) > 0L
+  if (!are_numbers || !isTRUE(all(quantiles >= 0 & quantiles <= 1))) {
     abort("argument", "`quantiles` is ", describe(quantiles), "; it must be numbers from 0 to 1")
   }
   quantiles <- as.double(gpu_read(quantiles))

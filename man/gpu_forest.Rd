@@ -67,12 +67,12 @@ hashes the labels. XGBoost and LightGBM models trained in R without tidymodels s
 give them in \code{levels}.
 
 Labels may have been coded from 0, as XGBoost codes a data frame, or from 1, as by
-\code{\link[=data.matrix]{data.matrix()}}. gpuarray tells which from the codes that the model met. Where one factor does not
-show it, it goes by the others, and then by how often each label occurs in the training data.
-Levels that do not fit the model are an error of
-class \code{gpuarray_levels}. So is a categorical feature whose coding cannot be told; a numeric one is
-then coded from 1, with a warning. Named numbers state the codes outright. For LightGBM they are
-read as the rules of \code{lgb.convert_with_rules()}, in which \code{NA} and unknown labels are 0.
+\code{\link[=data.matrix]{data.matrix()}}. gpuarray tells which from the codes that the model met. Where one factor does
+not show it, it goes by the others, and then by how often each label occurs in the training data.
+Levels that do not fit the model are an error of class \code{gpuarray_levels}. So is a categorical
+feature whose coding cannot be told; a numeric one is then coded from 1, with a warning. Named
+numbers state the codes outright. For LightGBM they are read as the rules of
+\code{lgb.convert_with_rules()}, in which \code{NA} and unknown labels are 0.
 
 Without levels, a factor is taken by its codes where the library would take it so, with a warning
 of class \code{gpuarray_levels}. Elsewhere it is an error.

@@ -39,8 +39,8 @@ excluded. In a random forest each tree is a round. \code{NULL} ends where the li
 best round after early stopping, and otherwise at the last.}
 
 \item{output}{String. \code{"auto"} answers a GPUArray with a GPUArray, and host data with R data;
-\code{"host"} and \code{"device"} choose. \code{"plain"} is R data with the row names of \code{newdata} and no route
-attribute.}
+\code{"host"} and \code{"device"} choose. \code{"plain"} is R data with the row names of \code{newdata} and no
+route attribute.}
 
 \item{devices}{\code{NULL}; or the GPUs that are to share the rows and work at the same time, as a
 character vector of names, a vector of numbers from 0, or \code{"all"}; or \code{"cpu"}.}
@@ -56,7 +56,8 @@ its upload.}
 
 \item{base_margin}{\code{NULL}; or for a boosted model, numbers with a row for each of \code{newdata} and a
 column for each output. As in XGBoost, they replace the model's intercept. A LightGBM model, or
-a gbm model with an offset, has no intercept apart from its trees, so there they are just added.}
+a gbm model with an offset, has no intercept apart from its trees, so there they are just
+added.}
 
 \item{missing}{A number that stands for a missing value, as \code{NA} always does.}
 
@@ -104,7 +105,8 @@ can only be labels, or \code{\link[=data.matrix]{data.matrix()}}'s codes where t
 out are missing for XGBoost and Treelite, and 0 for the others.
 
 Missing values go where the library sends them, and in rpart by its surrogate splits.
-randomForest has no rule for them, nor ranger in a \code{"partition"} factor, so such a row gives \code{NA}.
+randomForest has no rule for them, nor ranger in a \code{"partition"} factor, so such a row gives
+\code{NA}.
 
 A GPUArray is predicted on its own device, and its rows are not copied to the host. Host data
 goes to a GPU in chunks, so it may be larger than that device's memory. A row's result does not
@@ -116,9 +118,10 @@ Any run can be interrupted. Those of over two seconds show their progress if
 \section{SHAP values}{
 
 \code{type = "contrib"} shares a row's raw score among the features. The result is rows x (features +
-1), or rows x outputs x (features + 1). The last column is the baseline, and a row's values add up
-to its raw score. \code{type = "interaction"} has the last axis twice: half of each pair's joint effect
-is on either side of the diagonal, and a feature's row adds up to its SHAP value. Both are exact.
+1), or rows x outputs x (features + 1). The last column is the baseline, and a row's values add
+up to its raw score. \code{type = "interaction"} has the last axis twice: half of each pair's joint
+effect is on either side of the diagonal, and a feature's row adds up to its SHAP value. Both are
+exact.
 
 By default the values are \emph{path-dependent}, as the libraries' own are. A feature that is left out
 follows both sides of its splits, in the shares that the training rows did. For ranger and

@@ -116,9 +116,13 @@ gpu_explanations <- function(forest, x) {
   rounds <- min(summary(forest)$rounds, 100)
   x <- x[seq_len(nrow(x) / 10), ]
   explain <- function(rows, ...) predict(forest, rows, "contrib", ntree_end = rounds, ...)
-  stopifnot(all.equal(c(gpu_read(explain(x[1:2, ]))), c(explain(gpu_read(x[1:2, ]), devices = "cpu"))))
+  stopifnot(
+    all.equal(c(gpu_read(explain(x[1:2, ]))), c(explain(gpu_read(x[1:2, ]), devices = "cpu")))
+  )
   seconds <- alternating_medians(list(function() explain(x)), runs)
-  result_row("xgboost SHAP values, 100 trees", seconds, NA, nrow(x) / seconds / 1e6, 0.3, "million rows/s")
+  result_row(
+    "xgboost SHAP values, 100 trees", seconds, NA, nrow(x) / seconds / 1e6, 0.3, "million rows/s"
+  )
 }
 
 cases <- Filter(length, lapply(chosen, function(name) {

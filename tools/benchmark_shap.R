@@ -21,7 +21,9 @@ x <- training$x[, 1:30]
 y <- training$y
 first <- function(rows) x[seq_len(ceiling(rows * scale)), , drop = FALSE]
 models <- list(
-  xgboost = xgboost::xgb.train(list(max_depth = 8, eta = 0.1, nthread = 2), xgboost::xgb.DMatrix(x, y), 100),
+  xgboost = xgboost::xgb.train(
+    list(max_depth = 8, eta = 0.1, nthread = 2), xgboost::xgb.DMatrix(x, y), 100
+  ),
   lightgbm = lightgbm::lgb.train(
     list(objective = "regression", max_depth = 8, num_leaves = 256, num_threads = 2, verbose = -1),
     lightgbm::lgb.Dataset(x, label = y), 100
@@ -88,7 +90,8 @@ if (nzchar(flags$python)) {
   xgboost::xgb.save(models$xgboost, files[1])
   writeBin(c(x), files[2])
   peers <- start_peers(
-    folder, "explanation_peers.py", c("xgboost-cpu==3.3.0", "onnxruntime", "onnxmltools", "packaging"),
+    folder, "explanation_peers.py",
+    c("xgboost-cpu==3.3.0", "onnxruntime", "onnxmltools", "packaging"),
     files, base = flags$python
   )
   explain <- function(rows, type) function() predict(forests$xgboost, rows, type)
@@ -97,8 +100,14 @@ if (nzchar(flags$python)) {
     value
   }
   report_rows(rbind(
-    versus_python("XGBoost 3.3, 1,000 rows", "xgboost", nrow(first(1000)), explain(first(1000), "contrib"), peers$ask),
-    versus_python("Its interactions, 32 rows", "interactions", nrow(first(32)), explain(first(32), "interaction"), peers$ask),
+    versus_python(
+      "XGBoost 3.3, 1,000 rows", "xgboost", nrow(first(1000)), explain(first(1000), "contrib"),
+      peers$ask
+    ),
+    versus_python(
+      "Its interactions, 32 rows", "interactions", nrow(first(32)),
+      explain(first(32), "interaction"), peers$ask
+    ),
     versus_python("onnxruntime, one row 2,000 times", "onnxruntime", 2000, one_at_a_time, peers$ask)
   ))
   invisible(peers$stop())

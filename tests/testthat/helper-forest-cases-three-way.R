@@ -18,12 +18,14 @@ in_base <- function(formula) {
 
 gbm_case <- function(y, distribution, ..., formula = y ~ .) {
   data <- credit()
-  x <- transform(data$x, Marital = as.ordered(Marital))
+  x <- data$x
+  x$Marital <- as.ordered(x$Marital)
   model <- suppressWarnings(gbm::gbm(
     in_base(formula), distribution, cbind(x, y = y), n.trees = 12, interaction.depth = 4,
     keep.data = FALSE, ...
   ))
-  new <- transform(gappy_loans(data), Job = factor(Job, c("pilot", rev(levels(Job)))))
+  new <- gappy_loans(data)
+  new$Job <- factor(new$Job, c("pilot", rev(levels(new$Job))))
   new$Job[9:12] <- "pilot"
   ask <- function(...) drop(suppressWarnings(suppressMessages(predict(model, new, ...))))
   kept <- setdiff(names(model), c("fit", "m", "call", "estimator", "cv.fitted"))
@@ -54,9 +56,10 @@ gbm_cases <- function() {
 
 rpart_case <- function(y, ..., formula = y ~ .) {
   data <- credit()
-  x <- transform(data$x, Marital = as.ordered(Marital), Rich = Assets > 5000)
+  widened <- function(x) cbind(x[-5], Marital = as.ordered(x$Marital), Rich = x$Assets > 5000)
+  x <- widened(data$x)
   model <- rpart::rpart(in_base(formula), cbind(x, y = y), y = FALSE, xval = 0, ...)
-  new <- transform(gappy_loans(data), Marital = as.ordered(Marital), Rich = Assets > 5000)
+  new <- widened(gappy_loans(data))
   expected <- if (is.factor(y)) {
     list(
       wants(predict(model, new), type = "prob"),

@@ -13,7 +13,9 @@ shapley_pairs <- function(worth) {
     without <- which(rowSums(subsets[, of, drop = FALSE]) == 0)
     added <- all_subsets(length(of))
     signs <- (-1)^(length(of) - rowSums(added))
-    changes <- matrix(worth[outer(without, c(added %*% 2^(of - 1)), `+`)], length(without)) %*% signs
+    changes <- matrix(
+      worth[outer(without, c(added %*% 2^(of - 1)), `+`)], length(without)
+    ) %*% signs
     others <- features - length(of)
     sum(changes / (choose(others, rowSums(subsets)[without]) * (others + 1)))
   }

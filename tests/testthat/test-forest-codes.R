@@ -13,7 +13,8 @@ test_that("levels that do not fit the model are refused", {
   }
   case <- stored_cases("lightgbm")$codes_from_zero
   expect_error(
-    gpu_forest(case$model, droplevels(iris[1:100, ])), "codes from 0 to 2", class = "gpuarray_levels"
+    gpu_forest(case$model, droplevels(iris[1:100, ])), "codes from 0 to 2",
+    class = "gpuarray_levels"
   )
 })
 
@@ -26,7 +27,7 @@ test_that("a coding that the model does not show is refused, unless it is stated
   }
 })
 
-test_that("thresholds show how a factor was made into numbers, or a warning says that they do not", {
+test_that("thresholds show how a factor became numbers, or a warning says that they do not", {
   stump <- function(threshold) {
     list(
       left = c(2, 0, 0), feature = c(1, 1, 1), threshold = rep(threshold, 3), value = 0:2,
@@ -53,16 +54,20 @@ test_that("a factor whose coding does not show is coded as the others are", {
 })
 
 test_that("data.matrix() is refused where the model's codes start at 0", {
-  for (case in list(c("xgboost", "deep"), c("lightgbm", "codes_from_zero"), c("gbm", "bernoulli"))) {
+  cases <- list(c("xgboost", "deep"), c("lightgbm", "codes_from_zero"), c("gbm", "bernoulli"))
+  for (case in cases) {
     model <- stored_forest(case[1], case[2])
     known <- model$forest$model$codings
     data <- model$data
     data[model$forest$model$coded + 1] <- Map(
-      function(column, coding) factor(column, coding$labels), data[model$forest$model$coded + 1], known
+      function(column, coding) factor(column, coding$labels), data[model$forest$model$coded + 1],
+      known
     )
     x <- data.matrix(data)
     for (wrong in list(x, g(x), as.data.frame(x), x[rep_len(seq_len(nrow(x)), 999), ])) {
-      expect_error(predict(model$forest, wrong), "data.matrix.*gpu_encode", class = "gpuarray_levels")
+      expect_error(
+        predict(model$forest, wrong), "data.matrix.*gpu_encode", class = "gpuarray_levels"
+      )
     }
     expect_error(gpu_encode(model$forest, x), class = "gpuarray_levels")
   }
@@ -89,7 +94,9 @@ test_that("a matrix gets a warning where ranger has reordered the levels", {
   case <- stored_cases("ranger")$ordered_levels
   call <- quote(ranger(respect.unordered.factors = "order"))
   forest <- gpu_forest(structure(list(forest = case$model, call = call), class = "ranger"))
-  expect_warning(predict(forest, data.matrix(case$data[1:5, ])), "reordered", class = "gpuarray_levels")
+  expect_warning(
+    predict(forest, data.matrix(case$data[1:5, ])), "reordered", class = "gpuarray_levels"
+  )
 })
 
 test_that("gpu_encode() gives every model its own codes, to predict from without a copy", {
@@ -111,7 +118,9 @@ test_that("gpu_encode() gives every model its own codes, to predict from without
 
 test_that("hashed labels that lose their digits are refused", {
   model <- stored_forest("catboost", "one_hot")
-  expect_error(predict(model$forest, gpu_array(gpu_encode(model$forest, model$data), "f32")), "2\\^53")
+  expect_error(
+    predict(model$forest, gpu_array(gpu_encode(model$forest, model$data), "f32")), "2\\^53"
+  )
 })
 
 test_that("an ordered factor in randomForest's formula is taken by its levels or its codes", {
@@ -145,7 +154,9 @@ test_that("margins and `missing` serve arrays, stages and every kind of data ali
   x <- gpu_encode(model$forest, model$data)
   margins <- wanted("base_margin")$arguments$base_margin
   for (given in list(g(margins), g(margins, "f32"), as.data.frame(margins))) {
-    expect_close(predict(model$forest, x, "raw", base_margin = given), wanted("base_margin")$value, 2e-6)
+    expect_close(
+      predict(model$forest, x, "raw", base_margin = given), wanted("base_margin")$value, 2e-6
+    )
   }
   stages <- gpu_staged_predict(model$forest, model$data, "raw", 3, base_margin = g(margins))
   expect_close(stages[[2]], wanted("base_margin")$value, 2e-6)
@@ -160,12 +171,19 @@ test_that("margins and `missing` serve arrays, stages and every kind of data ali
 })
 
 test_that("a margin replaces an intercept, and is added where the trees hold that", {
-  for (case in list(c("lightgbm", "huber"), c("gbm", "formula"), c("gbm", "gaussian"), c("catboost", "numeric"))) {
+  cases <- list(
+    c("lightgbm", "huber"), c("gbm", "formula"), c("gbm", "gaussian"), c("catboost", "numeric")
+  )
+  for (case in cases) {
     model <- stored_forest(case[1], case[2])
     margin <- seq_len(nrow(model$data)) / 8
-    intercept <- switch(case[2], gaussian = model$case$model$initF, numeric = model$forest$model$bias, 0)
+    intercept <- switch(
+      case[2], gaussian = model$case$model$initF, numeric = model$forest$model$bias, 0
+    )
     own <- model$case$expected[[1]]$value
-    expect_close(predict(model$forest, model$data, "raw", base_margin = margin), own - intercept + margin, 1e-9)
+    expect_close(
+      predict(model$forest, model$data, "raw", base_margin = margin), own - intercept + margin, 1e-9
+    )
   }
 })
 
@@ -189,7 +207,9 @@ test_that("quantile columns are named as their libraries name them", {
   boosted <- stored_forest("xgboost", "quantiles")
   expect_identical(colnames(predict(boosted$forest, boosted$data)), c("q0.2", "q0.8"))
   ranger <- stored_forest("ranger", "quantiles")
-  median <- predict(ranger$forest, gpu_encode(ranger$forest, ranger$data), "quantiles", quantiles = 0.5)
+  median <- predict(
+    ranger$forest, gpu_encode(ranger$forest, ranger$data), "quantiles", quantiles = 0.5
+  )
   expect_identical(colnames(median), "quantile= 0.5")
   expect_route(median, "predict")
 })
@@ -207,5 +227,7 @@ test_that("plain results have the data's row names, and no route", {
     ask(model$data, "class"), setNames(factor(model$case$expected[[2]]$value, classes), names)
   )
   expect_identical(ask(as.list(model$data[1, ])), own[1, 2])
-  expect_identical(gpu_staged_predict(model$forest, model$data, output = "plain"), list(ask(model$data)))
+  expect_identical(
+    gpu_staged_predict(model$forest, model$data, output = "plain"), list(ask(model$data))
+  )
 })

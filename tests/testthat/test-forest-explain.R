@@ -104,7 +104,9 @@ test_that("CatBoost's uneven trees have their training rows' mean score as the b
 test_that("covers that are counted from data give the mean over those rows as the baseline", {
   for (case in list(c("ranger", "missing_values"), c("randomForest", "formula_with_na"))) {
     model <- stored_forest(case[1], case[2])
-    expect_error(predict(model$forest, model$data, "contrib"), "data = ", class = "gpuarray_argument")
+    expect_error(
+      predict(model$forest, model$data, "contrib"), "data = ", class = "gpuarray_argument"
+    )
     values <- predict(gpu_forest(model$forest, data = model$data), model$data, "contrib")
     scores <- model$case$expected[[1]]$value
     expect_close(values[, "(Intercept)"], mean(scores, na.rm = TRUE) + 0 * scores, 1e-13)
@@ -149,7 +151,9 @@ test_that("a row's values do not depend on the other rows or the threads", {
   forest <- made_up_forest(covered_trees(20, 12, 4), 4)
   x <- random_rows(301, 4)
   for (background in list(NULL, x[1:3, ])) {
-    ask <- function(rows) plain(predict(forest, x[rows, , drop = FALSE], "contrib", background = background))
+    ask <- function(rows) {
+      plain(predict(forest, x[rows, , drop = FALSE], "contrib", background = background))
+    }
     all <- ask(TRUE)
     expect_identical(ask(297), all[297, , drop = FALSE])
     local_gpu_options(threads = 1)
@@ -174,8 +178,9 @@ test_that("a long explanation shows its progress, and can be interrupted", {
   forest <- made_up_forest(rep(covered_trees(1, 500, 30), 200), 30)
   old <- options(gpuarray.progress = TRUE)
   on.exit(options(old))
+  x <- matrix(0, 2e5, 30)
   outcome <- tryCatch(
-    withCallingHandlers(predict(forest, matrix(0, 2e5, 30), "contrib"), message = function(message) {
+    withCallingHandlers(predict(forest, x, "contrib"), message = function(message) {
       tools::pskill(Sys.getpid(), tools::SIGINT)
       invokeRestart("muffleMessage")
     }),

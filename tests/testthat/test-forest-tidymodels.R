@@ -147,7 +147,9 @@ test_that("either event level gives parsnip's classes, and XGBoost's own margins
   second <- parsnip::fit_xy(specification("xgboost", data$y, event_level = "second"), x, data$y)
   for (fit in list(first, second)) {
     expect_like_fit(fit, data, "event level")
-    expect_close(predict(gpu_forest(fit), g(x), "contrib"), predict(fit$fit, x, predcontrib = TRUE), 2e-6)
+    expect_close(
+      predict(gpu_forest(fit), g(x), "contrib"), predict(fit$fit, x, predcontrib = TRUE), 2e-6
+    )
   }
   expect_output(print(gpu_forest(first)), "SHAP values are for `bad`")
   expect_warning(gpu_forest(first$fit), "first class.*whole fit", class = "gpuarray_levels")
@@ -172,7 +174,9 @@ test_that("after a recipe, only gpu_encode() can make an array", {
 })
 
 test_that("a recipe's sparse zeros are missing to XGBoost, as they were in training", {
-  data <- cbind(loans$x[loans$complete, c("Home", "Job", "Assets")], y = loans$amount[loans$complete])
+  data <- cbind(
+    loans$x[loans$complete, c("Home", "Job", "Assets")], y = loans$amount[loans$complete]
+  )
   recipe <- recipes::step_dummy(recipes::recipe(y ~ ., data), Home, Job, sparse = "yes")
   fit <- parsnip::fit(workflows::workflow(recipe, specification("xgboost", 1)), data)
   forest <- gpu_forest(fit)

@@ -193,7 +193,9 @@ start_peers <- function(folder, script, packages, ..., base = NULL) {
   file <- tempfile()
   system2("mkfifo", shQuote(file))
   place <- if (is.null(base)) "python-peers" else "newer-python-peers"
-  python <- python_with(file.path(folder, "..", "..", "build", place), packages, c(base, "python3")[1])
+  python <- python_with(
+    file.path(folder, "..", "..", "build", place), packages, c(base, "python3")[1]
+  )
   arguments <- shQuote(c(file.path(folder, script), ..., file))
   requests <- pipe(paste(c(python, arguments), collapse = " "), "w")
   replies <- fifo(file, "r", blocking = TRUE)
