@@ -14,7 +14,8 @@ reference:
   - title: Forests
     contents: [gpu_forest, predict.gpu_forest, gpu_encode, shapviz.gpu_forest, summary.gpu_forest]
   - title: Policy evaluation
-    contents: [efe_model, efe_evaluate, efe_select, efe_discrete]
+    contents: [efe_model, efe_evaluate, efe_select, efe_discrete, efe_policies, efe_agent,
+      efe_observe, plot.efe_agent]
   - title: Signals and offload
     contents: [gpu_fft, gpu_convolve, dsp_convolution_node, offload_manager, offload_node,
       offload_log]
@@ -22,4 +23,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [gpuarray, routes, gradients, forests, control-loop, reverb]
+    contents: [gpuarray, routes, gradients, forests, t-maze, control-loop, reverb]

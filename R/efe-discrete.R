@@ -1,94 +1,108 @@
+# nolint start: object_name_linter.
+
 #' Expected free energy of a categorical model
 #'
-#' The form that most work on active inference uses. At each step the belief is moved by the
-#' policy's action, and gives a distribution over outcomes. `risk` is that distribution's
-#' Kullback-Leibler divergence from the preferences, and `ambiguity` is the expected entropy of
-#' the outcome given the state. Both are in nats, and are summed over the horizon.
+#' Scores policies in the form that most work on active inference uses. At each step the belief is
+#' moved by the policy's action, and gives a distribution over outcomes. [efe_agent()] adds the rest
+#' of an agent.
 #'
-#' @param A An outcome x state matrix of probabilities, whose columns sum to 1.
-#' @param B A next state x current state x action array of probabilities, whose columns sum to 1. A
-#'   matrix is one action.
-#' @param C Numbers: a log preference for each outcome. They are normalised by softmax.
-#' @param belief Probabilities, one for each state, that sum to 1.
-#' @param policies A horizon x policy matrix of actions, from 1. A vector is one policy.
-#' @return A data frame of class `efe_scores`, with a row for each policy and the columns `risk`,
-#'   `ambiguity` and `total`; lower is better. Its attribute `gpu_fallback` is `"gpu_efe"` or
-#'   `"cpu_efe"`. The work is in f64, and runs where any GPUArrays among the arguments are. Sums may
-#'   differ from 1 by 1e-6.
+#' @section Factors and modalities:
+#' The hidden state may have several *factors*, such as a place and a context, each with its own
+#' actions. There may be several *modalities*, such as sight and reward, each with its own outcomes.
+#' Then `A` and `C` are lists with an element for each modality, and `B` and the belief are lists
+#' with one for each factor. Named lists are matched by name, and so are beliefs and preferences
+#' whose names are those in `rownames()` of `B` and `A`.
+#'
+#' A modality may depend on only some factors. Leave the others' axes out of its `A`, or give them
+#' the extent 1. If the extents do not show which factors remain, name the axes in `dimnames()`, or
+#' give `depends`.
+#'
+#' @section Scores:
+#' All are in nats, and are summed over the horizon and the modalities.
+#'
+#' * `utility` is the expected log preference of the outcomes.
+#' * `information_gain` is what the outcomes are expected to tell about the hidden state.
+#' * `novelty` is what they are expected to teach about `A` and `B`. It is 0 without counts.
+#' * `risk` is the outcomes' Kullback-Leibler divergence from the preferences.
+#' * `ambiguity` is their expected entropy, given the state.
+#' * `total` is `risk + ambiguity - novelty`, which equals `-utility - information_gain - novelty`.
+#'   Lower is better. It is `Inf` if an outcome whose preference is `-Inf` may occur.
+#'
+#' As in pymdp, each modality's information is counted by itself, so what two of them both tell is
+#' counted twice. For the joint value, give them as one modality.
+#'
+#' @section Many agents:
+#' Any of the arrays may have one more axis, last, with a place for each agent. So beliefs are state
+#' x agent, `B` has four axes, and `C` is outcome x time x agent, where time may have the extent 1.
+#' The other arguments are shared. A batch of an `A` that leaves out factors needs `depends`.
+#'
+#' @param A An array of probabilities, outcome x state, or outcome x factor 1 x factor 2 and so on,
+#'   that sums to 1 along its first axis; or a list of them.
+#' @param B An array of probabilities, next state x current state x action, that sums to 1 along its
+#'   first axis; or a list of them. A matrix is one action.
+#' @param C Numbers: a log preference for each outcome, which may be `-Inf`; or an outcome x time
+#'   matrix, with a column for each step of a policy; or a list of these. Each column is normalised
+#'   by softmax. `NULL` prefers nothing.
+#' @param belief Probabilities, one for each state, that sum to 1; or a list of them.
+#' @param policies A horizon x factor x policy array of actions, from 1, as from [efe_policies()].
+#'   With one factor it may be horizon x policy; or a vector, for one policy; or the result of
+#'   [expand.grid()], with a policy in each row.
+#' @param a,b `NULL`, or Dirichlet counts in the shape of `A` or `B`, with `NULL` for any element
+#'   that is known. Where there are counts, their proportions replace the probabilities, which may
+#'   then be `NULL`. A count of 0 means that the thing cannot happen.
+#' @param depends `NULL`, or a list with the numbers or names of each modality's factors, in the
+#'   order of its axes. A modality may have up to 16.
+#' @param novelty String. `"usual"` is the approximation of pymdp and SPM, in which an outcome with
+#'   count `n`, in a column that sums to `N`, is worth `1 / n - 1 / N`. `"exact"` is the expected
+#'   divergence of the updated counts' distribution from the present one's. It is about half as
+#'   large for large counts, and stays bounded for small ones.
+#' @return A data frame of class `efe_scores`, with a row for each policy and a column for each
+#'   score. For several agents it has their rows in turn, and starts with the columns `agent` and
+#'   `policy`. If neither `A` nor `B` is a list and there are no counts, the scores are just `risk`,
+#'   `ambiguity` and `total`.
+#'
+#'   Its attribute `gpu_fallback` is `"gpu_efe"` or `"cpu_efe"`. The work is in f64, and runs where
+#'   any GPUArrays among the arguments are. Sums may differ from 1 by 1e-6.
 #' @examples
 #' likelihood <- cbind(c(0.9, 0.1), c(0.2, 0.8))
 #' moves <- array(c(0.8, 0.2, 0.3, 0.7, 0.1, 0.9, 0.6, 0.4), c(2, 2, 2))
-#' policies <- t(expand.grid(1:2, 1:2))
-#' efe_discrete(likelihood, moves, C = c(1, 0), belief = c(0.7, 0.3), policies)
+#' efe_discrete(likelihood, moves, C = c(1, 0), belief = c(0.7, 0.3), efe_policies(2, horizon = 2))
+#'
+#' # A second factor, which no action changes, is seen through a second modality.
+#' efe_discrete(
+#'   A = list(likelihood, cbind(c(0.6, 0.4), c(0.1, 0.9), c(1, 0))), B = list(moves, diag(3)),
+#'   C = list(c(1, 0), NULL), belief = list(c(0.7, 0.3), c(0.2, 0.4, 0.4)),
+#'   policies = efe_policies(c(2, 1), horizon = 2)
+#' )
 #' @export
-efe_discrete <- function(A, B, C, belief, policies) { # nolint: object_name_linter.
-  likelihood <- finite_numbers(A, "A")
-  moves <- finite_numbers(B, "B")
-  preferences <- as.double(gpu_read(finite_numbers(C, "C")))
-  belief <- finite_numbers(belief, "belief")
-  if (length(dim(likelihood)) != 2L || length(likelihood) == 0L) {
-    refuse_shape(
-      likelihood, "A", "a matrix, with a row for each outcome and a column for each state"
-    )
+efe_discrete <- function(A, B, C, belief, policies, a = NULL, b = NULL, depends = NULL,
+                         novelty = "usual") {
+  model <- categorical_model(A, B, a, b, depends, novelty)
+  model$belief <- checked_beliefs(belief, "belief", model)
+  model$policies <- checked_policies(policies, model)
+  model$log_preferences <- log_preferences(C, model)
+  model$agents <- agent_count(model)
+  scores <- policy_scores(.Call(C_efe_plan, model, FALSE), model)
+  if (!is_parts(A) && !is_parts(B) && is.null(a) && is.null(b)) {
+    scores[c("utility", "information_gain", "novelty")] <- NULL
   }
-  states <- ncol(likelihood)
-  if (!length(dim(moves)) %in% 2:3 || any(dim(moves)[1:2] != states) || length(moves) == 0L) {
-    refuse_shape(moves, "B", states, " x ", states, " x actions, as `A` has ", states, " columns")
+  scores
+}
+
+# nolint end
+
+#' @param results What C gave.
+#' @param model An agent, or a model with `policies` and `agents`.
+#' @noRd
+policy_scores <- function(results, model) {
+  columns <- results[1:6]
+  names(columns) <- c("risk", "ambiguity", "utility", "information_gain", "novelty", "total")
+  if (model$agents == 1L) {
+    return(new_scores(columns, results, dimnames(model$policies)[[3L]]))
   }
-  if (length(preferences) != nrow(likelihood)) {
-    refuse_shape(preferences, "C", nrow(likelihood), " numbers: one for each row of `A`")
-  }
-  if (length(belief) != states) {
-    refuse_shape(belief, "belief", states, " probabilities: one for each column of `A`")
-  }
-  check_distributions(likelihood, "A", nrow(likelihood))
-  check_distributions(moves, "B", states)
-  check_distributions(belief, "belief", states)
-  policies <- checked_policies(policies, length(moves) / states^2)
-  shifted <- preferences - max(preferences)
-  wide <- if (is.GPUArray(likelihood)) gpu_cast(likelihood, "f64") else likelihood
-  # Adding 1 where a probability is 0 makes its term 0, and not NaN.
-  entropies <- -colSums(wide * log(wide + (wide == 0)))
-  inputs <- list(wide, moves, shifted - log(sum(exp(shifted))), entropies, belief)
-  terms <- .Call(C_efe_discrete, inputs, policies)
-  new_scores(
-    list(risk = terms[, 1L], ambiguity = terms[, 2L], total = terms[, 1L] + terms[, 2L]), terms,
-    colnames(policies)
+  count <- dim(model$policies)[3L]
+  places <- list(
+    agent = rep(seq_len(model$agents), each = count), policy = rep(seq_len(count), model$agents)
   )
-}
-
-#' @param x Host numbers or a GPUArray.
-#' @param name String.
-#' @param size Whole number: how many probabilities each distribution has.
-#' @noRd
-check_distributions <- function(x, name, size) {
-  if (min(x) < 0) {
-    abort("argument", "`", name, "` has the value ", min(x), "; probabilities cannot be negative")
-  }
-  sums <- gpu_read(colSums(reshaped(x, dim = c(size, length(x) / size))))
-  worst <- which.max(abs(sums - 1))
-  if (abs(sums[worst] - 1) > 1e-6) {
-    place <- if (length(sums) > 1L) paste0("[, ", toString(arrayInd(worst, dim(x)[-1L])), "]")
-    abort("argument", "`", name, place, "` sums to ", sums[worst], "; probabilities must sum to 1")
-  }
-}
-
-#' @inheritParams efe_discrete
-#' @param actions Whole number.
-#' @return An integer matrix.
-#' @noRd
-checked_policies <- function(policies, actions) {
-  policies <- gpu_read(finite_numbers(policies, "policies"))
-  if (length(dim(policies)) > 2L || NROW(policies) == 0L) {
-    refuse_shape(policies, "policies", "horizon x policies, with at least one step")
-  }
-  wrong <- policies[policies < 1 | policies > actions | policies != trunc(policies)]
-  if (length(wrong) > 0L) {
-    abort(
-      "argument", "`policies` has the action ", wrong[1L], "; `B` has those from 1 to ", actions
-    )
-  }
-  policies <- as.matrix(policies)
-  storage.mode(policies) <- "integer"
-  policies
+  new_scores(c(places, columns), results, NULL)
 }

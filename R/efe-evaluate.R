@@ -11,6 +11,8 @@
 #' predictions themselves.
 #'
 #' @section Sensing:
+#' This is for the diagonal default; [efe_model()] says how full covariance differs.
+#'
 #' Actions move the mean and not the variance. So **by default ambiguity and novelty are the same
 #' for every policy, and an agent never seeks information.** `sensing` says what each policy
 #' measures. After a step's prediction, state `j`'s precision gains the sum, over the measured `i`,
@@ -23,7 +25,8 @@
 #'
 #' @param model An [efe_model()].
 #' @param mean,variance Numeric vectors or GPUArrays: the belief about each state. Variances must be
-#'   positive, and one stands for all.
+#'   positive, and one stands for all. With full covariance, `variance` may be a state x state
+#'   matrix.
 #' @param actions A state x horizon x policy numeric array or GPUArray. A matrix is one policy.
 #' @param sensing `NULL`, or an observation x horizon x policy logical array or GPUArray.
 #' @return `efe_evaluate()` gives a data frame of class `efe_scores`, with a row for each policy and
@@ -32,7 +35,8 @@
 #'
 #'   `efe_trajectory()` gives a list of `state_mean`, `state_variance`, `observation_mean` and
 #'   `observation_variance`. Each is state or observation x horizon x policy, and is a GPUArray if
-#'   `actions` is one.
+#'   `actions` is one. Full covariance adds `state_covariance`, which is state x state x horizon x
+#'   policy.
 #' @seealso [efe_select()] to choose a policy, and [efe_discrete()] for categorical models.
 #' @examples
 #' model <- efe_model(c(0.9, 0.9), diag(2), 0.1, 0.01, preferred = c(1, 0), prior_variance = 1)
@@ -46,7 +50,11 @@
 #' @export
 efe_evaluate <- function(model, mean, variance, actions, sensing = NULL) {
   inputs <- efe_inputs(model, mean, variance, actions, sensing)
-  terms <- .Call(C_efe_evaluate, model, inputs, dim(inputs[[3L]])[2L], 0L)
+  terms <- if (has_full_covariance(model)) {
+    filtered_terms(model, inputs)
+  } else {
+    .Call(C_efe_evaluate, model, inputs, dim(inputs[[3L]])[2L], 0L)
+  }
   risk <- terms[, 1L]
   ambiguity <- terms[, 2L]
   novelty <- terms[, 3L]
@@ -70,20 +78,25 @@ efe_trajectory <- function(model, mean, variance, actions, sensing = NULL) {
   horizon <- dim(inputs[[3L]])[2L]
   policies <- length(inputs[[3L]]) / (model$states * horizon)
   by_step <- function(wanted) {
-    states <- .Call(C_efe_evaluate, model, inputs, horizon, wanted)
+    states <- .Call(C_efe_evaluate, model, for_engine(model, inputs), horizon, wanted)
     reshaped(states, dim = c(model$states, horizon * policies))
   }
   means <- by_step(1L)
-  variances <- by_step(2L)
   in_dtype <- function(x) gpu_array(x, model$dtype, gpu_device(means))
   observing <- in_dtype(matrix(model$tables$responses[seq_along(model$tables$gains)], model$states))
-  noise <- in_dtype(model$observation_noise)
-  parts <- list(
-    state_mean = means, state_variance = variances, observation_mean = crossprod(observing, means),
-    observation_variance = crossprod(observing * observing, variances) + noise
+  spread <- if (has_full_covariance(model)) {
+    lapply(filtered_path(model, inputs, gpu_device(means)), gpu_cast, model$dtype)
+  } else {
+    variances <- by_step(2L)
+    observed <- crossprod(observing * observing, variances) + in_dtype(model$observation_noise)
+    list(state_variance = variances, observation_variance = observed)
+  }
+  parts <- c(
+    list(state_mean = means), spread[1L], list(observation_mean = crossprod(observing, means)),
+    spread[-1L]
   )
   lapply(parts, function(part) {
-    part <- reshaped(part, dim = c(nrow(part), horizon, policies), family = "efe")
+    part <- reshaped(part, dim = c(utils::head(dim(part), -1L), horizon, policies), family = "efe")
     if (is.GPUArray(actions)) {
       part
     } else {
@@ -105,7 +118,9 @@ efe_inputs <- function(model, mean, variance, actions, sensing) {
   if (length(mean) != states) {
     refuse_shape(mean, "mean", states, " numbers: one for each state")
   }
-  if (length(variance) != states) {
+  if (has_full_covariance(model)) {
+    variance <- covariance_matrix(variance, "variance", states)
+  } else if (length(variance) != states) {
     variance <- one_for_each(variance, "variance", states, "state")
   }
   extents <- dim(actions)
@@ -136,7 +151,10 @@ check_sensing <- function(sensing, extents) {
 #' @noRd
 check_efe_values <- function(inputs) {
   finite_numbers(inputs[[1L]], "mean")
-  positive_numbers(inputs[[2L]], "variance")
+  # A covariance matrix has been checked already.
+  if (length(inputs[[2L]]) == length(inputs[[1L]])) {
+    positive_numbers(inputs[[2L]], "variance")
+  }
   finite_numbers(inputs[[3L]], "actions")
   if (anyNA(inputs[[4L]])) {
     abort("argument", "`sensing` has NA; it must be TRUE or FALSE throughout")

@@ -8,6 +8,22 @@
 #' * the predicted observations have mean `observation %*% mean`, and variance
 #'   `observation^2 %*% variance + observation_noise`.
 #'
+#' @section The diagonal default, and full covariance:
+#' By default the model keeps one variance for each state, and nothing of how their errors go
+#' together. That is quick, but it is not a Kalman filter, in two ways. The transition does not
+#' change the variances, so a state that decays, or that is fed by others, is as uncertain as one
+#' that stays put. And a measurement of several states at once is credited to each in full. Measure
+#' `x1 + x2` with noise 0.01, starting from variances of 1, and the default gives both the variance
+#' 0.0099, as if each had been measured. In truth only their sum is known, and each has the variance
+#' 0.502.
+#'
+#' With `covariance = "full"` the whole matrix `P` is kept, exactly as a Kalman filter keeps it.
+#' Each step makes it `transition %*% P %*% t(transition)` plus the process noise, and then
+#' conditions it on what is sensed. Ambiguity is the sum of the observations' variances under `P`,
+#' and novelty is half of `sum(log(prior_variance)) - log(det(P))`. This part is always in f64. Its
+#' time grows with the cube of the states, for each distinct start that the policies' sensing has.
+#'
+#' @section Saving:
 #' A model survives [saveRDS()]. It is uploaded again on first use, to that process's default
 #' device. To change a model, make a new one.
 #'
@@ -15,13 +31,15 @@
 #'   the next state `i`; or a vector, for a diagonal one.
 #' @param observation An observation x state numeric matrix.
 #' @param observation_noise Positive variances, one for each observation.
-#' @param process_noise A positive variance, or one for each state.
+#' @param process_noise A positive variance, or one for each state. With full covariance it may be a
+#'   state x state covariance matrix.
 #' @param preferred Numbers: the observations that the agent wants.
 #' @param prior_variance Positive variances, one for each state, from which novelty is measured.
 #'   Here and in `observation_noise` and `preferred`, one number stands for all.
 #' @param dtype String: `"f64"`, or `"f32"` for quicker products with about 6 digits.
 #' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`. By
 #'   default host data is scored wherever is quicker: see [offload_manager()].
+#' @param covariance String: `"diagonal"` or `"full"`; see below.
 #' @param x An `efe_model`.
 #' @param ... Ignored.
 #' @return An `efe_model`.
@@ -33,7 +51,12 @@
 #' )
 #' @export
 efe_model <- function(transition, observation, observation_noise, process_noise, preferred,
-                      prior_variance, dtype = "f64", device = NULL) {
+                      prior_variance, dtype = "f64", device = NULL, covariance = "diagonal") {
+  if (!identical(covariance, "diagonal") && !identical(covariance, "full")) {
+    abort(
+      "argument", "`covariance` is ", describe(covariance), "; it must be \"diagonal\" or \"full\""
+    )
+  }
   if (!identical(dtype, "f64") && !identical(dtype, "f32")) {
     abort("dtype", "`dtype` is ", describe(dtype), "; it must be \"f64\" or \"f32\"")
   }
@@ -55,7 +78,14 @@ efe_model <- function(transition, observation, observation_noise, process_noise,
     )
   }
   noise <- variances_for_each(observation_noise, "observation_noise", count, "observation")
-  process_noise <- variances_for_each(process_noise, "process_noise", states, "state")
+  process_covariance <- if (covariance == "full") covariance_matrix(
+    process_noise, "process_noise", states
+  )
+  process_noise <- if (covariance == "full") {
+    diag(process_covariance)
+  } else {
+    variances_for_each(process_noise, "process_noise", states, "state")
+  }
   prior_variance <- variances_for_each(prior_variance, "prior_variance", states, "state")
   preferred <- finite_numbers(preferred, "preferred")
   squares <- t(observation)^2
@@ -68,7 +98,8 @@ efe_model <- function(transition, observation, observation_noise, process_noise,
   model <- structure(
     list(
       format = efe_format, dtype = dtype, states = states, observations = count,
-      observation_noise = noise, tables = lapply(tables, as.double),
+      observation_noise = noise, process_covariance = process_covariance,
+      tables = lapply(tables, as.double),
       handle = .Call(C_new_handle, "efe_model")
     ),
     class = "efe_model"
@@ -78,7 +109,7 @@ efe_model <- function(transition, observation, observation_noise, process_noise,
 }
 
 # The version of the stored form, which docs/saving.md describes.
-efe_format <- 1L
+efe_format <- 2L
 
 #' The transposes of `observation %*% transition^lag`, from lag 0, for as many steps as they save
 #' work; see src/efe/gaussian.c
@@ -111,7 +142,7 @@ print.efe_model <- function(x, ...) {
   kind <- if (length(x$tables$transition) == x$states) "diagonal" else "dense"
   cat(
     "<efe_model> ", counted(x$states, "state"), ", ", counted(x$observations, "observation"), ", ",
-    kind, " transition, ", x$dtype, "\n",
+    kind, " transition, ", if (has_full_covariance(x)) "full covariance, ", x$dtype, "\n",
     sep = ""
   )
   invisible(x)

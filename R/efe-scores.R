@@ -17,6 +17,11 @@
 #' plot(scores)
 #' @export
 efe_select <- function(scores, precision = 1) {
+  if (is.data.frame(scores) && length(unique(scores[["agent"]])) > 1L) {
+    abort(
+      "argument", "`scores` has several agents' policies; take one agent's rows, or use efe_plan()"
+    )
+  }
   total <- gpu_read(if (is.data.frame(scores)) scores[["total"]] else scores)
   if (!is.numeric(total) || length(dim(total)) > 1L) {
     abort("type", "`scores` is ", describe(scores), "; it must have a column `total`, or be totals")
@@ -40,7 +45,7 @@ new_scores <- function(columns, terms, names) {
   is_named <- !is.null(names) && !anyDuplicated(names) && !anyNA(names)
   attributes(columns) <- list(
     names = names(columns), class = base::c("efe_scores", "data.frame"),
-    row.names = if (is_named) names else .set_row_names(nrow(terms)),
+    row.names = if (is_named) names else .set_row_names(length(columns[[1L]])),
     gpu_fallback = attr(terms, "gpu_fallback")
   )
   columns
@@ -52,14 +57,17 @@ plot.efe_scores <- function(x, most = 40, ...) {
   best <- efe_select(x)$best
   most <- checked_count(most, "most")
   shown <- sort(utils::head(order(x$total), most))
-  components <- intersect(c("risk", "ambiguity", "novelty", "total"), names(x))
+  parts <- if ("utility" %in% names(x)) c("utility", "information_gain") else c("risk", "ambiguity")
+  components <- intersect(c(parts, "novelty", "total"), names(x))
   old <- graphics::par(
     mfrow = c(length(components), 1L), mar = c(2, 5, 0.8, 1), oma = c(2, 0, 0, 0)
   )
   on.exit(graphics::par(old))
   for (component in components) {
+    heights <- x[[component]][shown]
     defaults <- list(
-      height = x[[component]][shown], names.arg = rownames(x)[shown], ylab = component, las = 1,
+      height = replace(heights, !is.finite(heights), NA),
+      names.arg = x[["policy"]][shown] %||% rownames(x)[shown], ylab = component, las = 1,
       col = ifelse(shown == best, "#d6604d", "#2166ac"), border = NA
     )
     do.call(graphics::barplot, utils::modifyList(defaults, list(...)))

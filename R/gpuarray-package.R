@@ -6,9 +6,10 @@
 #' ordinary vector, at the cost of a download. [gpu_sparse()] holds sparse matrices, and
 #' [gpu_batch_solve()] and its kin work on many small ones at once.
 #'
-#' [gpu_forest()] predicts with tree models from other libraries, and [efe_evaluate()] scores
-#' an agent's policies. [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and
-#' [offload_manager()] keeps a stream within its deadline.
+#' [gpu_forest()] predicts with tree models from other libraries, and explains them. [efe_agent()]
+#' is an active inference agent, and [efe_evaluate()] scores the policies of a Gaussian one.
+#' [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and [offload_manager()] keeps
+#' a stream within its deadline.
 #'
 #' [gpu_route()] and [gpu_trace()] say where each operation ran, and [gpu_info()] says what this
 #' machine offers.
@@ -22,7 +23,8 @@
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
 #' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels`,
-#' `gpuarray_rate`, `gpuarray_singular` and `gpuarray_fallback`.
+#' `gpuarray_rate`, `gpuarray_singular`, `gpuarray_shape`, `gpuarray_impossible` and
+#' `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
 #' @importFrom methods setMethod setOldClass show

@@ -4,35 +4,107 @@
 \alias{efe_discrete}
 \title{Expected free energy of a categorical model}
 \usage{
-efe_discrete(A, B, C, belief, policies)
+efe_discrete(
+  A,
+  B,
+  C,
+  belief,
+  policies,
+  a = NULL,
+  b = NULL,
+  depends = NULL,
+  novelty = "usual"
+)
 }
 \arguments{
-\item{A}{An outcome x state matrix of probabilities, whose columns sum to 1.}
+\item{A}{An array of probabilities, outcome x state, or outcome x factor 1 x factor 2 and so on,
+that sums to 1 along its first axis; or a list of them.}
 
-\item{B}{A next state x current state x action array of probabilities, whose columns sum to 1. A
-matrix is one action.}
+\item{B}{An array of probabilities, next state x current state x action, that sums to 1 along its
+first axis; or a list of them. A matrix is one action.}
 
-\item{C}{Numbers: a log preference for each outcome. They are normalised by softmax.}
+\item{C}{Numbers: a log preference for each outcome, which may be \code{-Inf}; or an outcome x time
+matrix, with a column for each step of a policy; or a list of these. Each column is normalised
+by softmax. \code{NULL} prefers nothing.}
 
-\item{belief}{Probabilities, one for each state, that sum to 1.}
+\item{belief}{Probabilities, one for each state, that sum to 1; or a list of them.}
 
-\item{policies}{A horizon x policy matrix of actions, from 1. A vector is one policy.}
+\item{policies}{A horizon x factor x policy array of actions, from 1, as from \code{\link[=efe_policies]{efe_policies()}}.
+With one factor it may be horizon x policy; or a vector, for one policy; or the result of
+\code{\link[=expand.grid]{expand.grid()}}, with a policy in each row.}
+
+\item{a, b}{\code{NULL}, or Dirichlet counts in the shape of \code{A} or \code{B}, with \code{NULL} for any element
+that is known. Where there are counts, their proportions replace the probabilities, which may
+then be \code{NULL}. A count of 0 means that the thing cannot happen.}
+
+\item{depends}{\code{NULL}, or a list with the numbers or names of each modality's factors, in the
+order of its axes. A modality may have up to 16.}
+
+\item{novelty}{String. \code{"usual"} is the approximation of pymdp and SPM, in which an outcome with
+count \code{n}, in a column that sums to \code{N}, is worth \code{1 / n - 1 / N}. \code{"exact"} is the expected
+divergence of the updated counts' distribution from the present one's. It is about half as
+large for large counts, and stays bounded for small ones.}
 }
 \value{
-A data frame of class \code{efe_scores}, with a row for each policy and the columns \code{risk},
-\code{ambiguity} and \code{total}; lower is better. Its attribute \code{gpu_fallback} is \code{"gpu_efe"} or
-\code{"cpu_efe"}. The work is in f64, and runs where any GPUArrays among the arguments are. Sums may
-differ from 1 by 1e-6.
+A data frame of class \code{efe_scores}, with a row for each policy and a column for each
+score. For several agents it has their rows in turn, and starts with the columns \code{agent} and
+\code{policy}. If neither \code{A} nor \code{B} is a list and there are no counts, the scores are just \code{risk},
+\code{ambiguity} and \code{total}.
+
+Its attribute \code{gpu_fallback} is \code{"gpu_efe"} or \code{"cpu_efe"}. The work is in f64, and runs where
+any GPUArrays among the arguments are. Sums may differ from 1 by 1e-6.
 }
 \description{
-The form that most work on active inference uses. At each step the belief is moved by the
-policy's action, and gives a distribution over outcomes. \code{risk} is that distribution's
-Kullback-Leibler divergence from the preferences, and \code{ambiguity} is the expected entropy of
-the outcome given the state. Both are in nats, and are summed over the horizon.
+Scores policies in the form that most work on active inference uses. At each step the belief is
+moved by the policy's action, and gives a distribution over outcomes. \code{\link[=efe_agent]{efe_agent()}} adds the rest
+of an agent.
 }
+\section{Factors and modalities}{
+
+The hidden state may have several \emph{factors}, such as a place and a context, each with its own
+actions. There may be several \emph{modalities}, such as sight and reward, each with its own outcomes.
+Then \code{A} and \code{C} are lists with an element for each modality, and \code{B} and the belief are lists
+with one for each factor. Named lists are matched by name, and so are beliefs and preferences
+whose names are those in \code{rownames()} of \code{B} and \code{A}.
+
+A modality may depend on only some factors. Leave the others' axes out of its \code{A}, or give them
+the extent 1. If the extents do not show which factors remain, name the axes in \code{dimnames()}, or
+give \code{depends}.
+}
+
+\section{Scores}{
+
+All are in nats, and are summed over the horizon and the modalities.
+\itemize{
+\item \code{utility} is the expected log preference of the outcomes.
+\item \code{information_gain} is what the outcomes are expected to tell about the hidden state.
+\item \code{novelty} is what they are expected to teach about \code{A} and \code{B}. It is 0 without counts.
+\item \code{risk} is the outcomes' Kullback-Leibler divergence from the preferences.
+\item \code{ambiguity} is their expected entropy, given the state.
+\item \code{total} is \code{risk + ambiguity - novelty}, which equals \code{-utility - information_gain - novelty}.
+Lower is better. It is \code{Inf} if an outcome whose preference is \code{-Inf} may occur.
+}
+
+As in pymdp, each modality's information is counted by itself, so what two of them both tell is
+counted twice. For the joint value, give them as one modality.
+}
+
+\section{Many agents}{
+
+Any of the arrays may have one more axis, last, with a place for each agent. So beliefs are state
+x agent, \code{B} has four axes, and \code{C} is outcome x time x agent, where time may have the extent 1.
+The other arguments are shared. A batch of an \code{A} that leaves out factors needs \code{depends}.
+}
+
 \examples{
 likelihood <- cbind(c(0.9, 0.1), c(0.2, 0.8))
 moves <- array(c(0.8, 0.2, 0.3, 0.7, 0.1, 0.9, 0.6, 0.4), c(2, 2, 2))
-policies <- t(expand.grid(1:2, 1:2))
-efe_discrete(likelihood, moves, C = c(1, 0), belief = c(0.7, 0.3), policies)
+efe_discrete(likelihood, moves, C = c(1, 0), belief = c(0.7, 0.3), efe_policies(2, horizon = 2))
+
+# A second factor, which no action changes, is seen through a second modality.
+efe_discrete(
+  A = list(likelihood, cbind(c(0.6, 0.4), c(0.1, 0.9), c(1, 0))), B = list(moves, diag(3)),
+  C = list(c(1, 0), NULL), belief = list(c(0.7, 0.3), c(0.2, 0.4, 0.4)),
+  policies = efe_policies(c(2, 1), horizon = 2)
+)
 }

@@ -13,7 +13,8 @@ efe_trajectory(model, mean, variance, actions, sensing = NULL)
 \item{model}{An \code{\link[=efe_model]{efe_model()}}.}
 
 \item{mean, variance}{Numeric vectors or GPUArrays: the belief about each state. Variances must be
-positive, and one stands for all.}
+positive, and one stands for all. With full covariance, \code{variance} may be a state x state
+matrix.}
 
 \item{actions}{A state x horizon x policy numeric array or GPUArray. A matrix is one policy.}
 
@@ -26,7 +27,8 @@ the columns \code{risk}, \code{ambiguity}, \code{novelty} and \code{total}. Its 
 
 \code{efe_trajectory()} gives a list of \code{state_mean}, \code{state_variance}, \code{observation_mean} and
 \code{observation_variance}. Each is state or observation x horizon x policy, and is a GPUArray if
-\code{actions} is one.
+\code{actions} is one. Full covariance adds \code{state_covariance}, which is state x state x horizon x
+policy.
 }
 \description{
 \code{efe_evaluate()} takes every policy through an \code{\link[=efe_model]{efe_model()}} and gives three terms, each a mean
@@ -43,6 +45,8 @@ The \code{total} is \code{risk + ambiguity - novelty}, and lower is better. \cod
 predictions themselves.
 }
 \section{Sensing}{
+
+This is for the diagonal default; \code{\link[=efe_model]{efe_model()}} says how full covariance differs.
 
 Actions move the mean and not the variance. So \strong{by default ambiguity and novelty are the same
 for every policy, and an agent never seeks information.} \code{sensing} says what each policy

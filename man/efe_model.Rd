@@ -13,7 +13,8 @@ efe_model(
   preferred,
   prior_variance,
   dtype = "f64",
-  device = NULL
+  device = NULL,
+  covariance = "diagonal"
 )
 
 \method{print}{efe_model}(x, ...)
@@ -26,7 +27,8 @@ the next state \code{i}; or a vector, for a diagonal one.}
 
 \item{observation_noise}{Positive variances, one for each observation.}
 
-\item{process_noise}{A positive variance, or one for each state.}
+\item{process_noise}{A positive variance, or one for each state. With full covariance it may be a
+state x state covariance matrix.}
 
 \item{preferred}{Numbers: the observations that the agent wants.}
 
@@ -37,6 +39,8 @@ Here and in \code{observation_noise} and \code{preferred}, one number stands for
 
 \item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. By
 default host data is scored wherever is quicker: see \code{\link[=offload_manager]{offload_manager()}}.}
+
+\item{covariance}{String: \code{"diagonal"} or \code{"full"}; see below.}
 
 \item{x}{An \code{efe_model}.}
 
@@ -56,10 +60,30 @@ worked out once. At each step of a policy,
 \item the predicted observations have mean \code{observation \%*\% mean}, and variance
 \code{observation^2 \%*\% variance + observation_noise}.
 }
+}
+\section{The diagonal default, and full covariance}{
+
+By default the model keeps one variance for each state, and nothing of how their errors go
+together. That is quick, but it is not a Kalman filter, in two ways. The transition does not
+change the variances, so a state that decays, or that is fed by others, is as uncertain as one
+that stays put. And a measurement of several states at once is credited to each in full. Measure
+\code{x1 + x2} with noise 0.01, starting from variances of 1, and the default gives both the variance
+0.0099, as if each had been measured. In truth only their sum is known, and each has the variance
+0.502.
+
+With \code{covariance = "full"} the whole matrix \code{P} is kept, exactly as a Kalman filter keeps it.
+Each step makes it \code{transition \%*\% P \%*\% t(transition)} plus the process noise, and then
+conditions it on what is sensed. Ambiguity is the sum of the observations' variances under \code{P},
+and novelty is half of \code{sum(log(prior_variance)) - log(det(P))}. This part is always in f64. Its
+time grows with the cube of the states, for each distinct start that the policies' sensing has.
+}
+
+\section{Saving}{
 
 A model survives \code{\link[=saveRDS]{saveRDS()}}. It is uploaded again on first use, to that process's default
 device. To change a model, make a new one.
 }
+
 \examples{
 efe_model(
   transition = c(0.9, 0.9, 0.5), observation = rbind(c(1, 1, 0), c(0, 0, 1)),

@@ -13,9 +13,10 @@ ordinary vector, at the cost of a download. \code{\link[=gpu_sparse]{gpu_sparse(
 \code{\link[=gpu_batch_solve]{gpu_batch_solve()}} and its kin work on many small ones at once.
 }
 \details{
-\code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores
-an agent's policies. \code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}} work on signals, and
-\code{\link[=offload_manager]{offload_manager()}} keeps a stream within its deadline.
+\code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and explains them. \code{\link[=efe_agent]{efe_agent()}}
+is an active inference agent, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores the policies of a Gaussian one.
+\code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}} work on signals, and \code{\link[=offload_manager]{offload_manager()}} keeps
+a stream within its deadline.
 
 \code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this
 machine offers.
@@ -30,7 +31,8 @@ Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \co
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
 \code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels},
-\code{gpuarray_rate}, \code{gpuarray_singular} and \code{gpuarray_fallback}.
+\code{gpuarray_rate}, \code{gpuarray_singular}, \code{gpuarray_shape}, \code{gpuarray_impossible} and
+\code{gpuarray_fallback}.
 }
 
 \author{

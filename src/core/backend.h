@@ -9,6 +9,7 @@
 #include "core/transform.h"
 #include "program/program.h"
 #include "shared/batch.h"
+#include "shared/categorical.h"
 #include "shared/efe.h"
 #include "shared/philox.h"
 #include "shared/product.h"
@@ -155,6 +156,7 @@ struct ga_backend {
   ga_status (*filter)(ga_job *job, const ga_filtering *plan);
 
   ga_status (*efe)(ga_job *job, const ga_efe_step *step);
+  ga_status (*categorical)(ga_job *job, const ga_categorical_step *step);
 
   // A chunk of rows through a forest, and the bytes of working room that it needs.
   ga_status (*predict)(ga_job *job, const ga_pass *pass);
@@ -168,7 +170,7 @@ struct ga_backend {
   X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(reduce_groups) X(distances)     \
   X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)   \
   X(exchange) X(locate) X(sort_runs) X(select_runs) X(match) X(nearest) X(sparse_matmul)           \
-  X(batch_matmul) X(batch_factor)
+  X(batch_matmul) X(batch_factor) X(categorical)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

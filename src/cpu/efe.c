@@ -106,23 +106,6 @@ GA_SPECIALISED void score_variance(const ga_efe_step *step, ga_dtype dtype, int6
   plan->novelty[policy] = novelty / (double)step->horizon;
 }
 
-GA_SPECIALISED void score_outcomes(const ga_efe_step *step, int64_t column) {
-  const ga_outcomes *plan = &step->outcomes;
-  double risk = 0;
-  double ambiguity = 0;
-#pragma omp simd reduction(+ : risk)
-  for (int64_t i = 0; i < step->observations; i++) {
-    risk += ga_divergence_term(plan->outcomes[i + step->observations * column],
-                               plan->log_preferences[i]);
-  }
-#pragma omp simd reduction(+ : ambiguity)
-  for (int64_t j = 0; j < step->states; j++) {
-    ambiguity += plan->entropies[j] * plan->beliefs[j + step->states * column];
-  }
-  plan->risk[plan->owners[column]] += risk;
-  plan->ambiguity[plan->owners[column]] += ambiguity;
-}
-
 GA_SPECIALISED void take_step(const ga_efe_step *step, ga_dtype dtype, int64_t policy) {
   switch (step->kind) {
   case GA_ADVANCE:
@@ -133,9 +116,6 @@ GA_SPECIALISED void take_step(const ga_efe_step *step, ga_dtype dtype, int64_t p
     break;
   case GA_SCORE_VARIANCE:
     score_variance(step, dtype, policy);
-    break;
-  case GA_SCORE_OUTCOMES:
-    score_outcomes(step, policy);
     break;
   }
 }
@@ -158,10 +138,8 @@ static int64_t cost_of(const ga_efe_step *step) {
     return step->states * (step->advancing.end_step - step->advancing.first_step);
   case GA_SCORE_RISK:
     return step->observations * step->horizon * step->risking.part_count;
-  case GA_SCORE_VARIANCE:
-    return step->states * step->horizon * LOG_COST;
   default:
-    return step->observations * LOG_COST + step->states;
+    return step->states * step->horizon * LOG_COST;
   }
 }
 

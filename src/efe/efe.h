@@ -1,4 +1,4 @@
-// Policies scored by expected free energy.
+// Policies of a linear Gaussian model, scored by expected free energy.
 #ifndef GA_EFE_EFE_H
 #define GA_EFE_EFE_H
 
@@ -56,22 +56,6 @@ typedef struct {
 
 // `result` is for the states' means or variances. Input that is not finite makes scores NaN.
 ga_status ga_efe_evaluate(ga_evaluation *evaluation, ga_array *result);
-
-// ---- The categorical form ----
-
-enum { GA_LIKELIHOOD, GA_MOVES, GA_LOG_PREFERENCES, GA_ENTROPIES, GA_BELIEF, GA_DISCRETE_INPUTS };
-
-typedef struct {
-  ga_operand inputs[GA_DISCRETE_INPUTS];
-  const int32_t *actions; // horizon x policy, from 1
-  int64_t horizon;
-  int64_t policies;
-
-  double *scores; // on the host: policy x (risk, ambiguity)
-  ga_route route;
-} ga_discrete;
-
-ga_status ga_efe_discrete(ga_discrete *request);
 
 // ---- chunks.c ----
 

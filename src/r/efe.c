@@ -1,4 +1,4 @@
-// Entry points for policy evaluation. R has checked the shapes of their arguments.
+// Entry points for the Gaussian model. R has checked the shapes of their arguments.
 #include "efe/efe.h"
 
 #include "r/glue.h"
@@ -88,23 +88,6 @@ SEXP ga_call_efe_evaluate(SEXP model, SEXP inputs, SEXP horizon, SEXP wanted) {
   SEXP scores = PROTECT(new_scores(request.policies, 3));
   request.scores = REAL(scores);
   ga_r_check(ga_efe_evaluate(&request, NULL));
-  ga_r_set_route(scores, request.route);
-  UNPROTECT(1);
-  return scores;
-}
-
-// `inputs` are in the order of GA_LIKELIHOOD and its kin, and `policies` is an integer matrix.
-SEXP ga_call_efe_discrete(SEXP inputs, SEXP policies) {
-  ga_r_read_options();
-  ga_discrete request = {.actions = INTEGER_RO(policies),
-                         .horizon = Rf_nrows(policies),
-                         .policies = Rf_ncols(policies)};
-  for (int i = 0; i < GA_DISCRETE_INPUTS; i++) {
-    request.inputs[i] = ga_r_operand(VECTOR_ELT(inputs, i));
-  }
-  SEXP scores = PROTECT(new_scores(request.policies, 2));
-  request.scores = REAL(scores);
-  ga_r_check(ga_efe_discrete(&request));
   ga_r_set_route(scores, request.route);
   UNPROTECT(1);
   return scores;

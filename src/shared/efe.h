@@ -1,4 +1,4 @@
-// The terms of expected free energy, for one state or observation of one policy.
+// The Gaussian form's terms of expected free energy, for one state or observation of one policy.
 //
 // Arrays run state or observation x step x policy, in the model's dtype. Sums are always doubles.
 #ifndef GA_SHARED_EFE_H
@@ -10,7 +10,7 @@
 // The most steps whose observations are found from the actions alone.
 #define GA_DIRECT_STEPS 8
 
-typedef enum { GA_ADVANCE, GA_SCORE_RISK, GA_SCORE_VARIANCE, GA_SCORE_OUTCOMES } ga_efe_kind;
+typedef enum { GA_ADVANCE, GA_SCORE_RISK, GA_SCORE_VARIANCE } ga_efe_kind;
 
 // The means of the states, for some steps.
 typedef struct {
@@ -44,17 +44,6 @@ typedef struct {
   double *novelty;
 } ga_varying;
 
-// One step of the categorical form. Here a policy is a column, and `owners` gives its number.
-typedef struct {
-  const double *beliefs;
-  const double *outcomes;
-  const double *log_preferences;
-  const double *entropies;
-  const int32_t *owners;
-  double *risk;
-  double *ambiguity;
-} ga_outcomes;
-
 typedef struct {
   ga_efe_kind kind;
   ga_dtype dtype;
@@ -66,7 +55,6 @@ typedef struct {
     ga_advancing advancing;
     ga_risking risking;
     ga_varying varying;
-    ga_outcomes outcomes;
   };
 } ga_efe_step;
 
@@ -113,11 +101,6 @@ GA_RULE double ga_sensed_variance(double variance, double gain) {
 
 GA_RULE double ga_novelty_term(double log_prior, double variance) {
   return 0.5 * (log_prior - ga_log(variance));
-}
-
-// An outcome's share of the divergence from the preferences.
-GA_RULE double ga_divergence_term(double probability, double log_preference) {
-  return probability > 0 ? probability * (ga_log(probability) - log_preference) : 0;
 }
 
 #endif

@@ -40,6 +40,13 @@ swapping <- function(belief) {
   efe_discrete(diag(2), array(c(0, 1, 1, 0), c(2, 2, 1)), c(0, 0), belief, matrix(1L, 2))$total
 }
 
+# The counts of an agent that plans a swap, makes it, and sees where it is.
+learning_to_swap <- function() {
+  agent <- efe_agent(diag(2), C = c(0, 1), D = c(1, 0), b = array(1, c(2, 2, 1)), d = c(1, 1))
+  agent <- efe_learn(efe_observe(efe_act(efe_observe(agent, 1), efe_plan(agent)), 2))
+  c(agent$b[[1]], agent$d[[1]], agent$belief[[1]] + 1:0)
+}
+
 fault_cases <- list(
   array = fault_case(gpu_array(whole, "f64"), whole + 0),
   fill = fault_case(gpu_full_like(m, 3), m * 0 + 3),
@@ -87,6 +94,10 @@ fault_cases <- list(
     reference_scores(c(small_problem, actions = list(actions)))$total
   ),
   efe_discrete = fault_case(swapping(gpu_array(c(1, 0))), 2 * log(2)),
+  efe_agent = fault_case(learning_to_swap(), c(1, 2, 1, 1, 2, 1, 1, 1)),
+  shap = fault_case(
+    rowSums(predict(loan_forest(), loans, "contrib")), loan_case$expected[[2]]$value
+  ),
   fft = fault_case(fft(array(m, c(2, 3, 4, 50)))),
   convolve = fault_case(gpu_convolve(m, m[1:40, 1]), direct_convolution(m, m[1:40, 1])),
   stream = fault_case(

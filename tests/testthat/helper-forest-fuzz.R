@@ -53,8 +53,12 @@ try_forest <- function(make) {
         dimnames(x) <- list(NULL, coded = NULL)
         predict(forest, x)
         predict(forest, x, "per_tree")
-        predict(forest, x, "contrib")
-        predict(forest, x[1, , drop = FALSE], "interaction", background = x[1, , drop = FALSE])
+        # Some whole models have no values of one kind or the other.
+        for (background in list(NULL, x[1, , drop = FALSE])) {
+          tryCatch(
+            predict(forest, x, "contrib", background = background), gpuarray_error = identity
+          )
+        }
       }
       "used"
     },

@@ -231,7 +231,7 @@ test_that("a model survives saving, and those saved in format 1 still score righ
     )
   }
   expect_error(
-    evaluate_problem(problem, replace(model, "format", 2L)), "format 2.*update",
+    evaluate_problem(problem, replace(model, "format", 3L)), "format 3.*update",
     class = "gpuarray_format"
   )
   model$tables$gains <- 1

@@ -61,7 +61,7 @@ operation_data <- function(helpers) {
     forest = helpers$made_up_forest(trees(0), 5), with_sets = helpers$made_up_forest(trees(9), 5),
     multiclass = stored("xgboost", "multi:softprob"), counters = stored("catboost", "combinations"),
     far_sighted = c(helpers$small_problem, list(actions = array(cos(1:120), c(4, 10, 3)))),
-    evaluate = helpers$evaluate_problem, twice = twice,
+    evaluate = helpers$evaluate_problem, twice = twice, maze = helpers$t_maze(),
     running_mean = gpu_kernel(function(x) {
       for (t in 2:length(x)) x[t] <- 0.9 * x[t - 1] + 0.1 * x[t]
       x
@@ -109,5 +109,6 @@ operation_calls <- expression(
   predict_counters = counters(), leaves = gpu_leaf_indexes(forest, rows),
   shap = predict(forest, rows[1:64, ], "contrib"), shap_pairs = predict(forest, row, "interaction"),
   shap_background = predict(forest, row, "contrib", background = row * 0),
+  agent_step = efe_act(seen <- efe_observe(maze, c(1, 1, 1)), efe_plan(seen)),
   long_horizon = evaluate(far_sighted)
 )

@@ -80,25 +80,3 @@ GA_KERNEL score_variance(const ga_efe_step step) {
     }
   }
 }
-
-// A warp for each policy.
-GA_KERNEL score_outcomes(const ga_efe_step step) {
-  const ga_outcomes &plan = step.outcomes;
-  for (int64_t column = ga_warp(); column < step.policies; column += ga_warps()) {
-    double risk = 0;
-    double ambiguity = 0;
-    for (int64_t i = ga_lane(); i < step.observations; i += GA_WARP) {
-      risk += ga_divergence_term(plan.outcomes[i + step.observations * column],
-                                 plan.log_preferences[i]);
-    }
-    for (int64_t j = ga_lane(); j < step.states; j += GA_WARP) {
-      ambiguity += plan.entropies[j] * plan.beliefs[j + step.states * column];
-    }
-    risk = ga_sum_lanes(risk);
-    ambiguity = ga_sum_lanes(ambiguity);
-    if (ga_lane() == 0) {
-      plan.risk[plan.owners[column]] += risk;
-      plan.ambiguity[plan.owners[column]] += ambiguity;
-    }
-  }
-}
