@@ -17,10 +17,11 @@ reference:
     contents: [efe_model, efe_evaluate, efe_select, efe_discrete, efe_policies, efe_agent,
       efe_observe, plot.efe_agent]
   - title: Signals and offload
-    contents: [gpu_fft, gpu_convolve, dsp_convolution_node, offload_manager, offload_node,
+    contents: [dsp_read, gpu_filter, gpu_resample, gpu_stft, gpu_welch, plot.gpu_spectrogram,
+      gpu_fft, gpu_convolve, gpu_convolve2, dsp_convolution_node, offload_manager, offload_node,
       offload_log]
 
 articles:
   - title: Guides
     navbar: ~
-    contents: [gpuarray, routes, gradients, forests, t-maze, control-loop, reverb]
+    contents: [gpuarray, routes, gradients, forests, t-maze, control-loop, signals, reverb]

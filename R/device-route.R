@@ -4,7 +4,7 @@
 #' where the work really ran, then the family: `array`, `fill`, `random`, `arith`, `math`,
 #' `compare`, `logic`, `cast`, `broadcast`, `reduce`, `matmul`, `crossprod`, `tcrossprod`,
 #' `transpose`, `slice`, `gather`, `scatter`, `bind`, `scan`, `sort`, `sparse`, `kernel`, or a
-#' function's own name, such as `solve`, `fft`, `convolve` or `predict`. On the CPU a write to a
+#' function's own name, such as `solve`, `fft`, `filter` or `predict`. On the CPU a write to a
 #' block of ranges is `cpu_slice_assign`. A cast or broadcast of a host value is `host_cast` or
 #' `host_broadcast`.
 #'

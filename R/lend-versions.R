@@ -12,6 +12,7 @@ scope_versions <- function() {
     list2env(masks, made_versions)
     list2env(base::Map(scope_summary, summaries, mget(summaries, baseenv())), made_versions)
     list2env(c(scope_coercions(), scope_products(), scope_questions()), made_versions)
+    list2env(scope_signals(), made_versions)
     made_versions[["["]] <- scope_extract
   }
   made_versions

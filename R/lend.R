@@ -13,6 +13,8 @@
 #'   So does `plain[x]`, in a function of your own that has no loop.
 #' * `is.vector()` and `identical()` give the answers that plain values would.
 #' * Products of integer matrices are doubles, and text can be assigned into an array, as in base R.
+#' * [stats::filter()] and [convolve()] use the device. `filter()` still gives a time series, on the
+#'   host.
 #' * `stats::sd` and any other `package::name` mean the device version too.
 #'
 #' Your own function of the same name always wins. A function that is reached as an argument or as
@@ -34,9 +36,9 @@ gpu_function <- function(f) {
   if (!is.function(f)) {
     abort("type", "`f` is ", describe(f), "; it must be a function")
   }
-  known <- Find(function(name) identical(f, original_of(name)), names(mask_rows))
+  known <- Find(function(name) identical(f, original_of(name)), c(names(mask_rows), signal_names))
   if (!is.null(known)) {
-    return(get(known, topenv()))
+    return(get(known, if (known %in% signal_names) scope_versions() else topenv()))
   }
   if (!can_borrow(f, package_loans)) {
     return(f)

@@ -181,7 +181,8 @@ register_masked_methods <- function() {
 #' @return The function that it masks.
 #' @noRd
 original_of <- function(name) {
-  getExportedValue(mask_rows[[name]]$package %||% "base", name)
+  package <- mask_rows[[name]]$package %||% if (name %in% signal_names) "stats"
+  getExportedValue(package %||% "base", name)
 }
 
 #' Take away each mask whose name an attached package has already given another meaning

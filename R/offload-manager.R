@@ -76,7 +76,7 @@ offload_manager <- function(budget = latency_budget(), size_threshold = 65536, m
     abort("argument", "`clock` is ", describe(clock), "; it must be NULL or a function")
   }
   fields <- list(
-    format = offload_format, budget = budget, size_threshold = size_threshold,
+    format = manager_format, budget = budget, size_threshold = size_threshold,
     max_queue = max_queue, max_stalls = max_stalls, retry_blocks = retry_blocks, clock = clock,
     log_size = log_size, nodes = list(), handle = .Call(C_new_handle, "offload_manager")
   )
@@ -180,7 +180,7 @@ warn_of_other_rate <- function(own, wanted) {
 #' @return Double vector: the numbers of `ga_offload_rules`, in order.
 #' @noRd
 manager_rules <- function(manager) {
-  check_format(manager, "manager", offload_format)
+  check_format(manager, "manager", manager_format)
   if (!inherits(manager$budget, "latency_budget")) {
     abort("argument", "`budget` is ", describe(manager$budget), "; it must be a latency_budget()")
   }

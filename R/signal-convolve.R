@@ -41,20 +41,11 @@ gpu_convolve <- function(x, kernel, type = "full") {
       dim = checked_extents(c(outputs[2L], channels), "x"), dimnames = matrix_names(NULL, labels)
     )
   }
-  values <- convolved(x, kernel, c(NROW(x), NROW(kernel), channels, outputs))
+  sizes <- c(NROW(x), NROW(kernel), channels, outputs)
+  values <- by_complex_parts(x, "convolve", function(x) {
+    by_complex_parts(kernel, "convolve", function(kernel) .Call(C_convolve, x, kernel, sizes))
+  })
   with_shape(values, shape)
-}
-
-#' @param x Any object.
-#' @param name String: the argument's name.
-#' @return A vector or matrix: a GPUArray or host numbers.
-#' @noRd
-signal_columns <- function(x, name) {
-  x <- plain_numbers(x, name)
-  if (length(dim(x)) > 2L) {
-    refuse_shape(x, name, "a vector, or a matrix with a column for each channel")
-  }
-  if (length(dim(x)) == 1L) reshaped(x) else x
 }
 
 #' @param samples,taps Numbers.
@@ -69,23 +60,4 @@ wanted_outputs <- function(samples, taps, type) {
     abort("argument", "`type` is ", describe(type), "; it must be \"full\", \"same\" or \"valid\"")
   )
   if (samples == 0) c(0, 0) else outputs
-}
-
-#' A complex operand is convolved part by part
-#' @param x,kernel The results of `signal_columns()`.
-#' @param sizes Double vector, for `C_convolve`.
-#' @return A flat result.
-#' @noRd
-convolved <- function(x, kernel, sizes) {
-  if (!is.complex(x) && !is.complex(kernel)) {
-    return(.Call(C_convolve, x, kernel, sizes))
-  }
-  parts <- lapply(list(Re, Im), function(part) {
-    if (is.complex(x)) convolved(part(x), kernel, sizes) else convolved(x, part(kernel), sizes)
-  })
-  result <- parts[[1L]] + 1i * parts[[2L]]
-  if (is.object(result)) {
-    return(reshaped(result, family = "convolve"))
-  }
-  structure(result, gpu_fallback = joint_route(parts))
 }

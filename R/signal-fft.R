@@ -7,7 +7,8 @@
 #' A GPU uses cuFFT. The CPU backend uses FFTW if the package was built with it, and otherwise
 #' `stats::fft()`; [gpu_info()] says which. cuFFT and FFTW are quick for any length, primes too.
 #' The last 32 plans are kept on each device. NA or an infinity spoils the whole transform, and may
-#' come back as NaN.
+#' come back as NaN. If the working memory that FFTW may need is not free, the error has the class
+#' `gpuarray_memory`.
 #'
 #' @inheritSection offload_manager Host data without a manager
 #' @param x Numeric, logical or complex: a vector, matrix or array.
@@ -59,6 +60,7 @@ with_shape <- function(values, shape) {
   if (length(shape) == 0L) {
     return(values)
   }
+  shape <- shape[lengths(shape) > 0L]
   if (is.object(values)) {
     return(.Call(C_reshape, values, shape, NULL))
   }
@@ -76,10 +78,10 @@ transform_in_r <- function(x, plan) {
   inverse <- direction %in% c("inverse", "to real")
   extents <- plan[-1L]
   size <- prod(extents)
-  bins <- size / 2 + 1
+  bins <- size %/% 2 + 1
   if (direction == "to real") {
     x <- base::matrix(x, bins)
-    x <- rbind(x, Conj(x[rev(seq_len(bins - 1L)[-1L]), , drop = FALSE]))
+    x <- rbind(x, Conj(x[rev(seq_len(size - bins) + 1L), , drop = FALSE]))
   }
   x <- base::matrix(x, size)
   result <- if (length(extents) == 1L) {

@@ -2,12 +2,15 @@
 % Please edit documentation in R/signal-nodes.R
 \name{dsp_convolution_node}
 \alias{dsp_convolution_node}
+\alias{dsp_filter_node}
 \alias{dsp_fft_node}
 \alias{dsp_process}
 \alias{dsp_reset}
 \title{Process a signal block by block}
 \usage{
 dsp_convolution_node(ir, block_size = 512, channels = NULL)
+
+dsp_filter_node(b, a = 1, sos = NULL, channels = NULL, block_size = NULL)
 
 dsp_fft_node(size, channels = NULL)
 
@@ -20,16 +23,22 @@ dsp_reset(node)
 all; or the path of a sound file, if the package was built with libsndfile. It is not
 resampled.}
 
-\item{block_size, size}{A whole number: the samples of each channel in a block, up to 2^24.}
+\item{block_size, size}{A whole number: the samples of each channel in a full block, up to 2^24. A
+filter node needs none.}
 
 \item{channels}{A whole number: the channels of a block. \code{NULL} is those of \code{ir} if it has
 several, and otherwise those of the first block. One response serves every channel, and with
 \code{channels = 1} one channel feeds every response.}
 
+\item{b, a}{Finite numbers, for the rule \verb{a[1] y[n] + a[2] y[n - 1] + ... = b[1] x[n] + b[2] x[n - 1] + ...}. \code{b} may instead be a whole design from the signal or gsignal package, of class
+\code{Arma}, \code{Ma} or \code{Sos}.}
+
+\item{sos}{In place of \code{b} and \code{a}, second-order sections: a matrix with a row \verb{b0 b1 b2 a0 a1 a2} for each, or a design of class \code{Sos}.}
+
 \item{node}{A node made here or by \code{\link[=offload_node]{offload_node()}}.}
 
 \item{block}{Numbers: a vector, or a matrix or data frame with a column for each channel. For
-convolution they must be real and finite. A GPUArray is processed where it is.}
+convolution and filters they must be real and finite. A GPUArray is processed where it is.}
 
 \item{manager}{\code{NULL}, or an \code{\link[=offload_manager]{offload_manager()}} to choose the path and log it.}
 }
@@ -41,10 +50,15 @@ it forget its input.
 \description{
 A node takes one block of samples at each call of \code{dsp_process()}, and gives one back with no
 added delay. A convolution node remembers its input, so its blocks, joined, are the start of
-\code{\link[=gpu_convolve]{gpu_convolve()}} of the whole signal; blocks of zeros bring out the tail. An FFT node gives the
-spectrum of each block, as \code{\link[=mvfft]{mvfft()}} does.
+\code{\link[=gpu_convolve]{gpu_convolve()}} of the whole signal; blocks of zeros bring out the tail. Those of a filter node
+are likewise \code{\link[=gpu_filter]{gpu_filter()}} of it. An FFT node gives the spectrum of each block, as \code{\link[=mvfft]{mvfft()}}
+does.
 }
 \details{
+A shorter block, such as a signal's last, gives that many samples, and the stream can go on
+after it. A convolution node is slower from then until its blocks line up again. For a FIR filter
+of more than about 100 taps, a convolution node is quicker than a filter node.
+
 A node's whole state is on the host. So each block may run on the CPU or a GPU, a device may fail
 at any point, and no sample is lost or repeated. After an error the stream is as it was before
 the call. From its second block on a path, a node allocates only the result, unless the package
@@ -67,6 +81,10 @@ echo <- dsp_convolution_node(c(1, 0, 0, 0, 0, 0.5), block_size = 4)
 dsp_process(echo, 1:4)
 dsp_process(echo, numeric(4))
 echo
+
+smoother <- dsp_filter_node(b = 0.5, a = c(1, -0.5))
+dsp_process(smoother, c(1, 1, 1))
+dsp_process(smoother, c(1, 1))
 
 Mod(dsp_process(dsp_fft_node(8), sinpi(0:7 / 2)))
 }

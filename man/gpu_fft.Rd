@@ -24,7 +24,8 @@ for a GPUArray and call the originals for anything else. \code{gpu_fft()} takes 
 A GPU uses cuFFT. The CPU backend uses FFTW if the package was built with it, and otherwise
 \code{stats::fft()}; \code{\link[=gpu_info]{gpu_info()}} says which. cuFFT and FFTW are quick for any length, primes too.
 The last 32 plans are kept on each device. NA or an infinity spoils the whole transform, and may
-come back as NaN.
+come back as NaN. If the working memory that FFTW may need is not free, the error has the class
+\code{gpuarray_memory}.
 }
 \section{Host data without a manager}{
 

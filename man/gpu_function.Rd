@@ -27,6 +27,8 @@ arrays on the device, except in a function that calls compiled code.
 So does \code{plain[x]}, in a function of your own that has no loop.
 \item \code{is.vector()} and \code{identical()} give the answers that plain values would.
 \item Products of integer matrices are doubles, and text can be assigned into an array, as in base R.
+\item \code{\link[stats:filter]{stats::filter()}} and \code{\link[=convolve]{convolve()}} use the device. \code{filter()} still gives a time series, on the
+host.
 \item \code{stats::sd} and any other \code{package::name} mean the device version too.
 }
 

@@ -18,7 +18,7 @@ Every array has a route, also found in \code{attr(x, "gpu_fallback")}. It is \co
 where the work really ran, then the family: \code{array}, \code{fill}, \code{random}, \code{arith}, \code{math},
 \code{compare}, \code{logic}, \code{cast}, \code{broadcast}, \code{reduce}, \code{matmul}, \code{crossprod}, \code{tcrossprod},
 \code{transpose}, \code{slice}, \code{gather}, \code{scatter}, \code{bind}, \code{scan}, \code{sort}, \code{sparse}, \code{kernel}, or a
-function's own name, such as \code{solve}, \code{fft}, \code{convolve} or \code{predict}. On the CPU a write to a
+function's own name, such as \code{solve}, \code{fft}, \code{filter} or \code{predict}. On the CPU a write to a
 block of ranges is \code{cpu_slice_assign}. A cast or broadcast of a host value is \code{host_cast} or
 \code{host_broadcast}.
 }

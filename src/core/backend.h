@@ -11,8 +11,12 @@
 #include "shared/batch.h"
 #include "shared/categorical.h"
 #include "shared/efe.h"
+#include "shared/frames.h"
 #include "shared/philox.h"
+#include "shared/planes.h"
 #include "shared/product.h"
+#include "shared/recursion.h"
+#include "shared/resampling.h"
 #include "shared/signal.h"
 #include "shared/sorting.h"
 #include "shared/subscripts.h"
@@ -154,6 +158,10 @@ struct ga_backend {
   ga_status (*fft)(ga_job *job, const ga_transform *transform, ga_view x, ga_view result);
   ga_status (*convolve)(ga_job *job, const ga_convolution *plan);
   ga_status (*filter)(ga_job *job, const ga_filtering *plan);
+  ga_status (*recurse)(ga_job *job, const ga_recursion *plan);
+  ga_status (*frames)(ga_job *job, const ga_framing *plan);
+  ga_status (*resample)(ga_job *job, const ga_resampling *plan);
+  ga_status (*planes)(ga_job *job, const ga_plane_window *plan);
 
   ga_status (*efe)(ga_job *job, const ga_efe_step *step);
   ga_status (*categorical)(ga_job *job, const ga_categorical_step *step);
@@ -170,7 +178,7 @@ struct ga_backend {
   X(flatten) X(map_reduce) X(scan) X(sort) X(select) X(tabulate) X(reduce_groups) X(distances)     \
   X(triangle) X(lapack) X(unpack) X(fft) X(convolve) X(filter) X(efe) X(predict) X(predict_room)   \
   X(exchange) X(locate) X(sort_runs) X(select_runs) X(match) X(nearest) X(sparse_matmul)           \
-  X(batch_matmul) X(batch_factor) X(categorical)
+  X(batch_matmul) X(batch_factor) X(categorical) X(recurse) X(frames) X(resample) X(planes)
 // clang-format on
 
 #define GA_OPERATION_TYPE(name) __typeof__(*((ga_backend *)0)->name)

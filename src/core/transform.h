@@ -7,8 +7,8 @@
 // cuFFT's limit.
 #define GA_TRANSFORM_AXES 3
 
-// None is normalised. The last two have one axis, of an even extent n, and their spectra have
-// n / 2 + 1 bins. GA_TO_REAL may overwrite its input.
+// None is normalised. The last two have one axis, of an extent n, and their spectra have
+// n / 2 + 1 bins, rounded down. GA_TO_REAL may overwrite its input.
 typedef enum { GA_FORWARD, GA_INVERSE, GA_FROM_REAL, GA_TO_REAL } ga_direction;
 
 // `batch` arrays, one after another, each with `extents` of at least 2.

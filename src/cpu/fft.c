@@ -44,13 +44,14 @@ static uint32_t transform_lines(const void *argument, int64_t begin, int64_t end
   return 0;
 }
 
-static ga_status along_first_axis(ga_direction direction, int64_t extent, int64_t lines, ga_view x,
-                                  ga_view result) {
+static ga_status along_first_axis(ga_job *job, ga_direction direction, int64_t extent,
+                                  int64_t lines, ga_view x, ga_view result) {
   contiguous work = {.x = x, .result = result};
   work.x.length /= lines;
   work.result.length /= lines;
   const bool aligned = is_aligned(x, work.x.length) && is_aligned(result, work.result.length);
-  GA_TRY(ga_plan_line(direction, extent, ga_is_single(x.dtype), aligned, &work.line));
+  const ga_lines wanted = {direction, extent, lines, ga_is_single(x.dtype), aligned};
+  GA_TRY(ga_plan_line(job, wanted, &work.line));
   ga_cpu_parallel_to_end(lines, POINT_COST * extent, transform_lines, &work);
   return GA_OK;
 }
@@ -146,7 +147,8 @@ static ga_status along_strided_axis(ga_job *job, ga_direction direction, strided
   work.room_lines = ga_smaller(BAND, work.stride) + 1;
   GA_TRY(
       ga_job_scratch(job, ga_bytes(dtype, work.tasks * work.room_lines * work.pitch), &work.rooms));
-  GA_TRY(ga_plan_line(direction, work.extent, ga_is_single(dtype), true, &work.line));
+  const ga_lines wanted = {direction, work.extent, work.tasks, ga_is_single(dtype), true};
+  GA_TRY(ga_plan_line(job, wanted, &work.line));
   ga_cpu_parallel_to_end(work.tasks, POINT_COST * work.x.length / work.tasks, transform_bands,
                          &work);
   return GA_OK;
@@ -202,11 +204,12 @@ ga_status ga_cpu_fft(ga_job *job, const ga_transform *transform, ga_view x, ga_v
   const ga_direction direction = transform->direction;
   int64_t stride = transform->extents[0];
   if (direction == GA_FROM_REAL || direction == GA_TO_REAL) {
-    return along_first_axis(direction, stride, transform->batch, x, result);
+    return along_first_axis(job, direction, stride, transform->batch, x, result);
   }
   const int64_t rows = stride >= LONG_LINE ? middle_factor(stride) : 1;
-  GA_TRY(rows >= LEAST_FACTOR ? along_long_axis(job, direction, stride, rows, x, result)
-                              : along_first_axis(direction, stride, x.length / stride, x, result));
+  GA_TRY(rows >= LEAST_FACTOR
+             ? along_long_axis(job, direction, stride, rows, x, result)
+             : along_first_axis(job, direction, stride, x.length / stride, x, result));
   for (int a = 1; a < transform->rank; a++) {
     const strided work = {
         .x = result, .result = result, .stride = stride, .extent = transform->extents[a]};

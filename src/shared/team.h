@@ -16,6 +16,10 @@
 #define GA_TEAM_EACH(i, count) GA_TEAM_FOR(i, count)
 #define GA_TEAM_ADDING(i, count, ...) GA_TEAM_FOR(i, count)
 
+// The same, for the numbers from `begin` up to `end`. A number always goes to the same member.
+#define GA_TEAM_WITHIN(i, begin, end)                                                              \
+  for (int64_t i = (begin) + ((ga_lane() - (begin)) & (GA_WARP - 1)); i < (end); i += GA_WARP)
+
 // Every member must call the next three.
 GA_RULE double ga_team_sum(double own) {
   return ga_sum_lanes(own);
@@ -41,6 +45,7 @@ GA_RULE bool ga_team_leads(void) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name to declare.
 #define GA_TEAM_FOR(i, count) for (int64_t i = 0; i < (count); i++)
+#define GA_TEAM_WITHIN(i, begin, end) GA_PRAGMA(omp simd) for (int64_t i = (begin); i < (end); i++)
 // NOLINTEND(bugprone-macro-parentheses)
 #define GA_TEAM_EACH(i, count) GA_PRAGMA(omp simd) GA_TEAM_FOR(i, count)
 #define GA_TEAM_ADDING(i, count, ...)                                                              \

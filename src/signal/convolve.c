@@ -56,6 +56,18 @@ static ga_status overlap_add(ga_job *job, ga_convolution *plan) {
   return backend->convolve(job, plan);
 }
 
+ga_status ga_convolve_columns(ga_job *job, ga_convolution *plan) {
+  // Convolution commutes, so the shorter operand is the kernel.
+  if (plan->taps.length > plan->signal.length) {
+    const ga_columns longer = plan->taps;
+    plan->taps = plan->signal;
+    plan->signal = longer;
+  }
+  plan->step = GA_DIRECT;
+  return plan->taps.length <= GA_DIRECT_TAPS ? job->device->backend->convolve(job, plan)
+                                             : overlap_add(job, plan);
+}
+
 // A kernel on the host, like a scalar, does not widen f32.
 static ga_dtype dtype_of(const ga_operand *operands) {
   const ga_dtype all = ga_promote(operands[0].dtype, operands[1].dtype);
@@ -72,8 +84,7 @@ static ga_status stage_columns(ga_job *job, const ga_whole_convolution *request,
 
 static ga_status convolve_task(ga_job *job, void *argument) {
   ga_whole_convolution *request = argument;
-  ga_convolution plan = {.step = GA_DIRECT,
-                         .dtype = dtype_of(request->operands),
+  ga_convolution plan = {.dtype = dtype_of(request->operands),
                          .channels = request->channels,
                          .first = request->first,
                          .count = request->count};
@@ -84,12 +95,9 @@ static ga_status convolve_task(ga_job *job, void *argument) {
     return GA_OK;
   }
   plan.out = result.data;
-  // Convolution commutes, so the shorter operand is the kernel.
-  const int longer = request->rows[1] > request->rows[0];
-  GA_TRY(stage_columns(job, request, longer, plan.dtype, &plan.signal));
-  GA_TRY(stage_columns(job, request, 1 - longer, plan.dtype, &plan.taps));
-  GA_TRY(plan.taps.length <= GA_DIRECT_TAPS ? job->device->backend->convolve(job, &plan)
-                                            : overlap_add(job, &plan));
+  GA_TRY(stage_columns(job, request, 0, plan.dtype, &plan.signal));
+  GA_TRY(stage_columns(job, request, 1, plan.dtype, &plan.taps));
+  GA_TRY(ga_convolve_columns(job, &plan));
   return ga_signal_close_result(job, &request->call, result);
 }
 

@@ -1,4 +1,4 @@
-// Fourier transforms and convolution, whole and block by block.
+// Fourier transforms, convolution, filters, spectra and resampling, whole and block by block.
 #ifndef GA_SIGNAL_SIGNAL_H
 #define GA_SIGNAL_SIGNAL_H
 
@@ -24,6 +24,25 @@ ga_status ga_signal_run(ga_signal_call *call, ga_work work, ga_operand *operands
 ga_status ga_signal_open_result(ga_job *job, ga_signal_call *call, ga_dtype dtype, int64_t length,
                                 ga_view *view);
 ga_status ga_signal_close_result(ga_job *job, const ga_signal_call *call, ga_view view);
+
+// Work that is done in double precision, whatever the signal's dtype. Single precision is kept for
+// the result. `compute` is not called for an empty one.
+typedef struct ga_wide_work ga_wide_work;
+struct ga_wide_work {
+  ga_signal_call call;
+  const char *family;
+  ga_operand operands[2]; // the signal, and its filter or window
+  bool reads_complex;
+  bool gives_complex;
+  int64_t length; // of the result
+  ga_status (*compute)(ga_job *job, const ga_wide_work *work, const ga_view *operands, void *out);
+  const void *plan;
+};
+
+ga_status ga_run_wide(ga_wide_work *work, ga_array *result);
+
+// Host doubles, on the job's device.
+ga_status ga_stage_doubles(ga_job *job, const double *host, int64_t count, const double **staged);
 
 // ---- fourier.c ----
 
@@ -55,6 +74,41 @@ typedef struct {
 
 ga_status ga_convolve(ga_whole_convolution *request, ga_array *result);
 
+// Does a plan whose operands, outputs and `out` are set. It chooses the steps.
+ga_status ga_convolve_columns(ga_job *job, ga_convolution *plan);
+
+// ---- The `compute` of each kind of ga_wide_work, and its plan ----
+
+// filter.c. The second operand has the coefficients, and `pass` has host memory in their place.
+typedef struct {
+  ga_recursion pass; // `start` and `end` are on the host
+  bool zero_phase;
+  bool finite_only; // for a stream, whose states would be spoilt for good
+} ga_filter_request;
+
+ga_status ga_compute_filter(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                            void *out);
+
+// Both ways through a FIR filter. The second operand is its convolution with its reverse, and the
+// plan is a ga_recursion that gives the signal's shape.
+ga_status ga_compute_even_filter(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                                 void *out);
+
+// spectra.c. The plan is a ga_framing whose batch is every frame, and whose step is the last one:
+// GA_CUT_FRAMES for the spectra themselves.
+ga_status ga_compute_frames(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                            void *out);
+
+// windows.c. The plans are a ga_resampling, and a ga_plane_window.
+ga_status ga_compute_resampling(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                                void *out);
+ga_status ga_compute_plane_sums(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                                void *out);
+
+// The same by transforms, for finite numbers.
+ga_status ga_compute_plane_spectra(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                                   void *out);
+
 // ---- stream.c ----
 
 // What a node keeps only to be quick. It can be made again from the stream.
@@ -80,7 +134,11 @@ typedef struct {
   ga_c128 *history; // spectra: bins x channels x a ring of a slot for each partition
   double *recent;   // samples: block_size x channels x a ring of two blocks
   double *blocks;   // how many are done
+  bool is_part;     // the block ends in zeros for samples still to come, and will be run again
 } ga_stream;
+
+// Refuses NA, NaN and infinities in a block that is on the host.
+ga_status ga_check_block(const double *samples, int64_t size, int64_t channels);
 
 ga_status ga_stream_process(ga_stream *stream, ga_array *result);
 

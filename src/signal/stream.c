@@ -88,6 +88,18 @@ static ga_status stage_history(ga_job *job, const ga_stream *stream, ga_c128 **h
   return GA_OK;
 }
 
+ga_status ga_check_block(const double *samples, int64_t size, int64_t channels) {
+  for (int64_t i = 0; i < size * channels; i++) {
+    if (!ga_is_finite(samples[i])) {
+      return ga_fail(GA_BAD_ARGUMENT,
+                     "`block` has NA, NaN or an infinity at sample %lld of channel %lld; a stream "
+                     "needs finite samples",
+                     (long long)(i % size + 1), (long long)(i / size + 1));
+    }
+  }
+  return GA_OK;
+}
+
 // Notes the block, and gives each channel's last two blocks on the job's device.
 static ga_status stage_windows(ga_job *job, const ga_stream *stream, ga_view *windows) {
   const int64_t size = stream->block_size;
@@ -96,14 +108,7 @@ static ga_status stage_windows(ga_job *job, const ga_stream *stream, ga_view *wi
   double *current = stream->recent + parity * length;
   const double *previous = stream->recent + (1 - parity) * length;
   GA_TRY(ga_job_download(job, &stream->block, (ga_view){current, GA_F64, length}));
-  for (int64_t i = 0; i < length; i++) {
-    if (!ga_is_finite(current[i])) {
-      return ga_fail(GA_BAD_ARGUMENT,
-                     "`block` has NA, NaN or an infinity at sample %lld of channel %lld; a stream "
-                     "needs finite samples",
-                     (long long)(i % size + 1), (long long)(i / size + 1));
-    }
-  }
+  GA_TRY(ga_check_block(current, size, stream->channels));
   double *joined = NULL;
   GA_TRY(ga_job_host_scratch(job, ga_bytes(GA_F64, 2 * length), (void **)&joined));
   for (int64_t start = 0; start < length; start += size) {
@@ -175,7 +180,7 @@ static ga_status stream_task(ga_job *job, void *argument) {
 ga_status ga_stream_process(ga_stream *stream, ga_array *result) {
   const ga_work work = {stream->call.name, "convolve", stream_task, stream};
   GA_TRY(ga_signal_run(&stream->call, work, &stream->block, 1, result));
-  *stream->blocks += 1;
+  *stream->blocks += !stream->is_part;
   if (stream->call.route.reason == GA_NO_REASON) {
     stream->cache->copied = (int64_t)*stream->blocks;
   }
