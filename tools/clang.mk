@@ -1,0 +1,3 @@
+# The compiler for `tools/release-check clang`.
+CC = clang
+CFLAGS = -O2 -Wall -Wextra -Werror
