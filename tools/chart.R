@@ -1,39 +1,43 @@
-# Draws docs/speed.png from the tables of docs/performance.md: every speed-up that has a target.
+# Draws docs/speed.png from docs/performance.md: a dot for each cell in a column named "Speed-up",
+# and a row of dots for each heading.
 #
 #   Rscript tools/chart.R
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 docs <- file.path(dirname(script), "..", "docs")
 lines <- readLines(file.path(docs, "performance.md"), encoding = "UTF-8")
-headings <- startsWith(lines, "## ")
-section <- c("", sub("## (.*) on the CPU", "\\1", lines[headings]))[cumsum(headings) + 1]
-pattern <- "^[|] ([^|]+) [|][^|]*[|][^|]*[|] ([0-9.]+) x [|] >= ([0-9.]+)"
-rows <- utils::strcapture(pattern, lines, data.frame(case = "", figure = 0, target = 0))
-rows <- cbind(rows, section)[rev(which(!is.na(rows$figure))), ]
-sections <- unique(rev(rows$section))
-colours <- palette.colors(length(sections), "Tableau 10")
-labels <- gsub("`", "", rows$case)
-calls <- rows$section == "Distributions"
-labels[calls] <- sub("[(].*", "", labels[calls])
-long <- nchar(labels) > 40
-labels[long] <- sub("(,| on) .*", "", labels[long])
-labels <- strtrim(labels, 44)
+is_heading <- grepl("^###? ", lines)
+headings <- c("", sub("^#+ ", "", lines[is_heading]))[cumsum(is_heading) + 1]
+is_row <- startsWith(lines, "|")
 
-png(file.path(docs, "speed.png"), 1350, 250 + 26 * nrow(rows), res = 130)
-par(mar = c(4.2, 17, 2.5, 1))
-places <- barplot(
-  rows$figure,
-  names.arg = labels, horiz = TRUE, log = "x", las = 1,
-  xlim = range(rows$figure, rows$target) * c(0.7, 2),
-  col = colours[match(rows$section, sections)], border = NA, cex.names = 0.8,
-  xlab = "times as fast as base R, JAX, or the model's own library", yaxs = "i",
-  main = "The CPU backend on two cores"
+#' The speed-ups in one table
+#' @param at Integer vector: the numbers of its lines.
+#' @return A data frame, or `NULL` if it has no such column.
+speed_ups <- function(at) {
+  cells <- lapply(strsplit(lines[at], "|", fixed = TRUE), trimws)
+  column <- match("Speed-up", cells[[1]])
+  if (!is.na(column)) {
+    text <- vapply(cells[-(1:2)], `[`, "", column)
+    data.frame(heading = headings[at[1]], figure = as.numeric(gsub("[x, ]", "", text)))
+  }
+}
+
+dots <- do.call(rbind, lapply(split(which(is_row), cumsum(!is_row)[is_row]), speed_ups))
+dots <- dots[!is.na(dots$figure), ]
+labels <- rev(unique(dots$heading))
+ticks <- 10^(-1:4)
+
+png(file.path(docs, "speed.png"), 1200, 230 + 36 * length(labels), res = 130)
+par(mar = c(4.2, 12.5, 2.5, 1.5))
+plot(
+  NULL, xlim = range(ticks), ylim = c(1, length(labels)), log = "x", axes = FALSE, ylab = "",
+  xlab = "times as fast as the peer that each table names", main = "The CPU backend on two cores"
 )
+abline(h = seq_along(labels), v = ticks, col = "grey90")
 abline(v = 1, lty = 2)
-segments(rows$target, places - 0.5, y1 = places + 0.5, lwd = 2)
-text(pmax(rows$figure, rows$target), places, signif(rows$figure, 2), pos = 4, cex = 0.75)
-legend(
-  "topright", c(sections, "target"),
-  col = c(colours, "black"), pch = c(rep(15, length(sections)), 124), bty = "n", cex = 0.85
-)
+axis(1, ticks, paste0(formatC(ticks, format = "fg", big.mark = ",", width = 1), "x"), tick = FALSE)
+axis(2, seq_along(labels), labels, las = 1, tick = FALSE, cex.axis = 0.9)
+colours <- adjustcolor(c(faster = "#2166ac", slower = "#d6604d"), 0.7)
+points(dots$figure, match(dots$heading, labels), pch = 16, col = colours[1 + (dots$figure < 1)])
+legend("topright", c("faster", "slower"), pch = 16, col = colours, bg = "white", box.col = "grey90")
 invisible(dev.off())
