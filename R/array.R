@@ -116,7 +116,7 @@ extents_of <- function(x) {
 
 #' What an array holds, and where
 #'
-#' A base function that keeps attributes, such as [atan2()], returns host data that still has the
+#' A base function that keeps attributes, such as [besselJ()], returns host data that still has the
 #' class. These report it as what it is. Operations accept it as they do any host value.
 #'
 #' @param x A GPUArray, or a numeric or logical host value.

@@ -1,5 +1,5 @@
-# What the readers share. They are written in R so that no file can make them overrun memory; C
-# checks what they give it.
+# What the readers share. They are in R, which checks every index, and C checks what they give it.
+# UBJSON and numbers in text are parsed in C: see src/r/documents.c and src/r/forest_numbers.c.
 
 # ---- Refusals ----
 

@@ -7,8 +7,8 @@
 #'   the `event` if raw scores are the first one's; the
 #'   `bytes` that it takes on a device; a data frame of `trees`, with each one's `depth` and
 #'   `leaves`; and one of the `features` that it reads, with each one's `name`, `kind`, known
-#'   `levels` and number of `splits`, not counting those through CTRs. `print()` returns its
-#'   argument invisibly.
+#'   `levels` and number of `splits`, not counting those through CatBoost's statistics of
+#'   categories (CTRs). `print()` returns its argument invisibly.
 #' @examples
 #' forest <- gpu_forest(system.file("extdata", "iris-lightgbm.txt", package = "gpuarray"))
 #' summary(forest)

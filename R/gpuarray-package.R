@@ -11,6 +11,10 @@
 #' [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and [offload_manager()] keeps
 #' a stream within its deadline.
 #'
+#' Without a GPU, the same code runs on a threaded CPU backend. The *device* is whichever of the two
+#' holds an array, and the *host* is R's own memory. The CUDA code has run only on a simulator, and
+#' not yet on a real GPU.
+#'
 #' [gpu_route()] and [gpu_trace()] say where each operation ran, and [gpu_info()] says what this
 #' machine offers.
 #'
@@ -79,7 +83,7 @@ adapt_to <- function(package, ...) {
   trace_refusals(package)
 }
 
-# The masks change nothing for other objects, so library() need not report them.
+# On plain values a mask gives its original's answer, so library() need not list them all.
 .onAttach <- function(libname, pkgname) {
   attached <- as.environment(paste0("package:", pkgname))
   yield_to_earlier_packages(attached)
