@@ -17,7 +17,7 @@ A string. The dtype is one of those of \code{\link[=gpu_array]{gpu_array()}}. Th
 \code{"cpu"}, or \code{"host"} for data that gpuarray does not hold.
 }
 \description{
-A base function that keeps attributes, such as \code{\link[=atan2]{atan2()}}, returns host data that still has the
+A base function that keeps attributes, such as \code{\link[=besselJ]{besselJ()}}, returns host data that still has the
 class. These report it as what it is. Operations accept it as they do any host value.
 }
 \examples{

@@ -18,6 +18,10 @@ is an active inference agent, and \code{\link[=efe_evaluate]{efe_evaluate()}} sc
 \code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}} work on signals, and \code{\link[=offload_manager]{offload_manager()}} keeps
 a stream within its deadline.
 
+Without a GPU, the same code runs on a threaded CPU backend. The \emph{device} is whichever of the two
+holds an array, and the \emph{host} is R's own memory. The CUDA code has run only on a simulator, and
+not yet on a real GPU.
+
 \code{\link[=gpu_route]{gpu_route()}} and \code{\link[=gpu_trace]{gpu_trace()}} say where each operation ran, and \code{\link[=gpu_info]{gpu_info()}} says what this
 machine offers.
 }

@@ -23,8 +23,8 @@ those predicted by default (\code{default_rounds}) and of \code{outputs}; the \c
 the \code{event} if raw scores are the first one's; the
 \code{bytes} that it takes on a device; a data frame of \code{trees}, with each one's \code{depth} and
 \code{leaves}; and one of the \code{features} that it reads, with each one's \code{name}, \code{kind}, known
-\code{levels} and number of \code{splits}, not counting those through CTRs. \code{print()} returns its
-argument invisibly.
+\code{levels} and number of \code{splits}, not counting those through CatBoost's statistics of
+categories (CTRs). \code{print()} returns its argument invisibly.
 }
 \description{
 Describe a forest

@@ -11,4 +11,4 @@ stopifnot(
   all.equal(gpu_kernel(function(x) sum(x^2))(x), sum(x^2)),
   mean(max.col(predict(forest, iris)) == as.integer(iris$Species)) > 0.9
 )
-cat(find.package("gpuarray"), "works; library() took", seconds, "s\n")
+cat(find.package("gpuarray"), "works; library() took", seconds, "s; the target is 0.5\n")
