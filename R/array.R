@@ -10,7 +10,8 @@
 #' empty vector**, so save `gpu_read(x)` to share the numbers.
 #'
 #' @param x A numeric, logical or complex vector, matrix or array, a data frame of such columns,
-#'   or a GPUArray, which is copied. Its `dim`, `dimnames` and `names` are kept.
+#'   or a GPUArray, which is copied. Its `dim`, `dimnames` and `names` are kept, and so are a
+#'   signal's `sample_rate` and the settings of a spectrogram or spectrum.
 #' @param dtype String: `"f64"`, `"f32"`, `"i32"`, `"lgl"`, `"c128"` or `"c64"`. `NULL` keeps the
 #'   type of `x`.
 #' @param device String: `"cpu"`, `"cuda"` or `"cuda:N"`, counting from 0. `NULL` is where `x`
@@ -31,7 +32,10 @@ gpu_array <- function(x, dtype = NULL, device = NULL) {
       ", is dropped; give as.vector(x) if that is what you want"
     )
   }
-  .Call(C_convert, x, dtype, device, FALSE)
+  result <- .Call(C_convert, x, dtype, device, FALSE)
+  is_signal <- !is.null(attr(x, "sample_rate", exact = TRUE)) ||
+    (is.object(x) && inherits(x, spectral_classes))
+  if (is_signal) with_signal_facts(result, x) else result
 }
 
 # nolint start: object_name_linter.

@@ -10,6 +10,7 @@
 #' array so named, and checks any other for signs of the wrong coding.
 #'
 #' @inheritParams predict.gpu_forest
+#' @param forest A [gpu_forest()].
 #' @param data A data frame, or anything else that `predict()` takes.
 #' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`.
 #' @return A GPUArray of rows x features.

@@ -20,6 +20,19 @@ rate_of <- function(x) {
   if (!is.null(rate)) positive_number(rate, "sample_rate")
 }
 
+spectral_classes <- c("gpu_spectrogram", "gpu_spectrum")
+
+#' Give a copy the attributes without which its numbers would be read in the wrong units
+#' @param copy A GPUArray.
+#' @param x The signal or spectra that it is a copy of.
+#' @noRd
+with_signal_facts <- function(copy, x) {
+  kept <- c(shape_attributes, "sample_rate", "frequency", "time", "framing")
+  facts <- attributes(x)[intersect(kept, names(attributes(x)))]
+  facts$class <- c("GPUArray", intersect(oldClass(x), spectral_classes))
+  with_shape(copy, facts)
+}
+
 #' @param x The result of `signal_columns()`.
 #' @param extents Numbers: those of each channel's result.
 #' @return A list of attributes, with a last axis for the channels if `x` is a matrix.
@@ -47,9 +60,12 @@ by_complex_parts <- function(x, family, operation) {
   structure(result, gpu_fallback = joint_route(parts))
 }
 
-#' In one pass and with no temporary. Numbers whose sum overflows count as not finite.
+#' In one pass and with no temporary. Numbers whose sum overflows may count as not finite.
 #' @inheritParams by_complex_parts
 #' @noRd
 is_all_finite <- function(x) {
+  if (is.double(x) && !is.object(x)) {
+    return(.Call(C_all_finite, x))
+  }
   if (is.double(x) || is.complex(x)) is.finite(gpu_read(sum(x))) else !anyNA(x)
 }

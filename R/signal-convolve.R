@@ -15,14 +15,16 @@
 #'   `"same"` gives the `n` that follow the first `(m - 1) %/% 2`. `"valid"` gives the `abs(n - m) +
 #'   1` for which one operand lies wholly inside the other.
 #' @return A vector, or a matrix if either operand is. If either is a GPUArray so is the result,
-#'   which is f32 if `x` is and `kernel` is not a GPUArray of f64. Otherwise it is R data whose only
-#'   extra attribute is the route.
+#'   which is f32 if `x` is and `kernel` is not a GPUArray of f64. Otherwise it is R data with a
+#'   route. It has any `sample_rate` attribute of the operands, and there is a warning if they
+#'   differ.
 #' @seealso [dsp_convolution_node()] for a signal that arrives in blocks.
 #' @examples
 #' gpu_convolve(1:5, c(1, -1))
 #' gpu_convolve(gpu_array(EuStockMarkets), rep(1 / 100, 100), type = "valid")
 #' @export
 gpu_convolve <- function(x, kernel, type = "full") {
+  rate <- common_rate(x, kernel)
   x <- signal_columns(x, "x")
   kernel <- signal_columns(kernel, "kernel")
   if (length(kernel) == 0L) {
@@ -45,7 +47,22 @@ gpu_convolve <- function(x, kernel, type = "full") {
   values <- by_complex_parts(x, "convolve", function(x) {
     by_complex_parts(kernel, "convolve", function(kernel) .Call(C_convolve, x, kernel, sizes))
   })
+  shape$sample_rate <- rate
   with_shape(values, shape)
+}
+
+#' @inheritParams gpu_convolve
+#' @return `NULL` or a number.
+#' @noRd
+common_rate <- function(x, kernel) {
+  rates <- base::c(attr(x, "sample_rate", exact = TRUE), attr(kernel, "sample_rate", exact = TRUE))
+  if (length(rates) == 2L && isTRUE(rates[1L] != rates[2L])) {
+    warn(
+      "rate", "`x` has ", rates[1L], " samples a second and `kernel` has ", rates[2L], "; use ",
+      "gpu_resample() to make them agree"
+    )
+  }
+  rates[1L]
 }
 
 #' @param samples,taps Numbers.

@@ -22,6 +22,10 @@
 #' gpu_fft(c(1, 0, 0, 0))
 #' @export
 gpu_fft <- function(x, inverse = FALSE) {
+  # The steps below would take as long as a transform of 1,024 points.
+  if (is.null(attributes(x)) && (is.complex(x) || is.double(x))) {
+    return(.Call(C_fft, x, as.double(length(x)), inverse, "gpu_fft"))
+  }
   x <- plain_numbers(x, "x")
   transformed(x, extents_of(x), inverse, "gpu_fft")
 }
@@ -47,9 +51,10 @@ masked_mvfft <- function(z, inverse = FALSE) {
 #' @param name String, for the trace.
 #' @noRd
 transformed <- function(x, extents, inverse, name) {
+  values <- .Call(C_fft, x, extents, inverse, name)
   kept <- attributes(x)
-  kept[c("class", "gpu_fallback")] <- NULL
-  with_shape(.Call(C_fft, x, extents, inverse, name), kept)
+  kept <- kept[names(kept) != "class" & names(kept) != "gpu_fallback"]
+  if (length(kept) == 0L) values else with_shape(values, kept)
 }
 
 #' Give a flat result attributes, keeping its route

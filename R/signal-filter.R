@@ -11,8 +11,9 @@
 #' form of a design, so give second-order sections. An unstable design gives a warning of class
 #' `gpuarray_unstable`.
 #'
-#' The work is in double precision. A GPU filters the parts of a channel at once if the filter soon
-#' forgets its input. A running sum never does, and gets only one thread for each channel.
+#' The work is in double precision. If the filter soon forgets its input, the parts of a long
+#' channel are filtered at once, which drops what has faded to 1e-24 of its peak. A running sum
+#' never forgets, and gets only one thread for each channel.
 #'
 #' @inheritSection offload_manager Host data without a manager
 #' @param x Numeric or complex: a vector, or a matrix or data frame with a column for each channel,
@@ -181,14 +182,16 @@ normalised_sections <- function(sections, leading) {
   sections
 }
 
-#' Levinson's recursion, run backwards. Poles on the unit circle, as a running sum has, pass.
+#' Levinson's recursion, run backwards. The poles are first drawn in a little, so that those on the
+#' unit circle pass, as a running sum's does.
 #' @param feedback Double vector: a denominator, less its leading 1.
 #' @noRd
 is_stable <- function(feedback) {
+  feedback <- feedback * (1 - 1e-6)^seq_along(feedback)
   for (order in rev(seq_along(feedback))) {
     reflection <- feedback[order]
-    if (abs(reflection) > 1 - 1e-12) {
-      return(abs(reflection) < 1 + 1e-12)
+    if (!isTRUE(abs(reflection) < 1)) {
+      return(FALSE)
     }
     feedback <- feedback[-order]
     feedback <- (feedback - reflection * rev(feedback)) / (1 - reflection^2)

@@ -21,8 +21,7 @@
 #'   and the attribute `sample_rate`. `dsp_write()` gives `file`, invisibly.
 #' @seealso `vignette("signals", "gpuarray")`
 #' @examples
-#' capture.output(facts <- gpu_info()) |> invisible()
-#' if (facts$sound_files) {
+#' if (gpu_info()$sound_files) {
 #'   file <- tempfile(fileext = ".wav")
 #'   dsp_write(0.5 * sinpi(2 * 440 * (0:7999) / 8000), file, 8000)
 #'   str(dsp_read(file))

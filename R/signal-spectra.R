@@ -7,7 +7,8 @@
 #'
 #' `gpu_istft()` gives the signal back, as SciPy's `istft()` does. If the spectra have been changed,
 #' it gives the signal whose own are nearest to them. Arithmetic and assignment keep the settings
-#' that it needs, so `gpu_istft(spectra * mask)` is enough. The work is in double precision.
+#' that it needs, so `gpu_istft(spectra * mask)` is enough. Subscripts drop them, and then you
+#' must give `hop` and any other setting that was not the default. The work is in double precision.
 #'
 #' @inheritSection offload_manager Host data without a manager
 #' @param x For `gpu_stft()`, real numbers: a vector, or a matrix or data frame with a column for
@@ -57,9 +58,16 @@ gpu_stft <- function(x, size = NULL, hop = NULL, window = "hann", sample_rate = 
 gpu_istft <- function(x, size = NULL, hop = NULL, window = NULL, length = NULL) {
   known <- attr(x, "framing", exact = TRUE)
   rate <- rate_of(x)
-  x <- plain_numbers(x, "x")
+  # Of the ways to drop a class, only unclass() copies no numbers.
+  x <- plain_numbers(if (identical(oldClass(x)[1L], "gpu_spectrogram")) unclass(x) else x, "x")
   if (!base::length(dim(x)) %in% 2:3 || nrow(x) < 2L || ncol(x) == 0L) {
     refuse_shape(x, "x", "frequencies x frames, with any channels on a third axis")
+  }
+  if (is.null(known) && is.null(hop)) {
+    warn(
+      "framing", "`x` does not record how its frames were cut, so they are taken to overlap by ",
+      "half; give the `hop`, `size` and `window` that made it"
+    )
   }
   window <- window %||% known$window %||% "hann"
   usual_size <- if (is.null(known)) 2 * nrow(x) - 2 else base::length(known$window)
@@ -236,9 +244,12 @@ has_gaps <- function(window, hop, frames) {
   size <- length(window)
   weighs <- abs(window) > 1e-10 * max(abs(window))
   frames <- min(frames, ceiling(size / hop) + 2)
-  covered <- logical((frames - 1) * hop + size)
-  for (start in (seq_len(frames) - 1) * hop) {
-    covered[start + which(weighs)] <- TRUE
-  }
-  !all(covered[size %/% 2 + seq_len((frames - 1) * hop + size %% 2)])
+  # Each sample counts the weighted places in its own phase of the frames that reach it.
+  spans <- ceiling(size / hop)
+  by_phase <- base::matrix(c(weighs, logical(spans * hop - size)), hop)
+  running <- c(0, cumsum(t(by_phase)))
+  samples <- size %/% 2 + seq_len((frames - 1) * hop + size %% 2) - 1
+  first <- samples %% hop * spans + 1
+  step <- samples %/% hop
+  any(running[first + pmin(step + 1, spans)] == running[first + pmax(step - frames + 1, 0)])
 }

@@ -3,4 +3,4 @@
 define_masks(topenv())
 
 # The default arguments of svd() and ts() name variables of their originals' bodies.
-utils::globalVariables(base::c("n", "p", "nseries"))
+utils::globalVariables(base::c("n", "p", "nseries", "list.names"))

@@ -1,5 +1,5 @@
-# Times the installed gpuarray's transforms, convolution, streams and scheduler, and prints Markdown
-# tables.
+# Times the installed gpuarray's transforms, convolution, filters, spectra, streams and scheduler,
+# and prints Markdown tables. On the CPU it installs SciPy under build/, as a peer.
 #
 #   Rscript tools/benchmark_dsp.R [--backend=cpu|cuda] [--runs=15] [--scale=1]
 #
@@ -10,6 +10,7 @@ script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 folder <- file.path(dirname(script), "benchmark")
 source(file.path(folder, "harness.R"))
 source(file.path(folder, "gpu.R"))
+source(file.path(folder, "signals.R"))
 
 flags <- parse_flags(list(backend = "cpu", runs = "15", scale = "1"))
 runs <- as.integer(flags$runs)
@@ -41,6 +42,8 @@ whole_signals <- function() {
   prime <- z[seq_len(min(20011, length(z)))]
   x <- rnorm(1e6 * scale)
   taps <- rnorm(1024)
+  channels <- matrix(rnorm(8e6 * scale), ncol = 8)
+  feedback <- c(2.37, -2.31, 1.05, -0.19)
   convolution <- function(case, kernel, target = NA) {
     against_base(case, \() gpu_convolve(x, kernel), \() padded_convolution(x, kernel), target)
   }
@@ -49,8 +52,19 @@ whole_signals <- function() {
     against_base("FFT of 1024 x 1024", \() gpu_fft(image), \() stats::fft(image)),
     against_base("FFT of the prime 20,011", \() gpu_fft(prime), \() stats::fft(prime), times = 3),
     convolution("10^6 samples, 1,024 taps", taps, 20),
-    convolution("10^6 samples, 16 taps", taps[1:16])
+    convolution("10^6 samples, 16 taps", taps[1:16]),
+    against_base(
+      "IIR filter of order 4, 8 x 10^6 samples", \() gpu_filter(channels, 1, c(1, -feedback)),
+      \() stats::filter(channels, feedback, "recursive"), 8
+    ),
+    short_transform(z[1:1024])
   )
+}
+
+#' @param z Complex vector.
+short_transform <- function(z) {
+  seconds <- alternating_medians(list(\() gpu_fft(z), \() stats::fft(z)), runs, batch = 2000)
+  result_row("FFT of 1,024 points", seconds[1], seconds[2], 1e6 * seconds[1], 15, "µs", TRUE)
 }
 
 #' Each block's time through dsp_process(), as a share of the time that it lasts
@@ -99,9 +113,11 @@ if (on_cpu) {
     whole_signals(), stream_rows(1, 5000, c(2, NA), offload_manager()),
     stream_rows(16, 500, c(NA, NA), offload_manager()), decision_row()
   ))
+  report_against_scipy(folder, runs, 512 * ceiling(2048 * scale))
 } else {
   report("Signals on the GPU; the peer is CuPy, where installed", rbind(
     resident_transforms(), stream_rows(1, 2000, c(NA, NA)),
     stream_rows(ceiling(256 * sqrt(scale)), 1000, c(75, 75)), decision_row()
   ))
+  report_resident_signals(runs, 512 * ceiling(2048 * scale))
 }

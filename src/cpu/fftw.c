@@ -42,7 +42,7 @@ static intptr_t make_plan(const ga_plan *wanted) {
 // FFTW ends the process when an allocation fails, so we first make sure of what it may ask for:
 // tables when it plans, and buffers in each thread that runs the plan. Both grow with the length,
 // and more with a large prime factor, whose transform is a convolution of over twice its length.
-// These bounds, in elements, are above every peak that we measured.
+// These bounds, in elements, are about twice the highest peaks measured with FFTW 3.3.10.
 #define TABLES(length, prime) (2 * (length) + 10 * (prime))
 #define BUFFERS(length, prime) (2 * (length) + 6 * (prime))
 

@@ -28,12 +28,12 @@ GA_SPECIALISED void sum_lanes(const ga_plane_window *plan, const double *image, 
 GA_SPECIALISED void write_rows(const ga_plane_window *plan, int64_t plane, int64_t first,
                                int64_t stop, int64_t j, double *out) {
   const double *image = plan->image.data + plane * plan->image.rows * plan->image.columns;
-  const int64_t low = ga_larger(first, plan->kernel.rows - 1);
+  const int64_t low = ga_larger(first, ga_larger(plan->kernel.rows - 1, 0));
   const int64_t high = ga_smaller(stop, plan->image.rows);
   const bool whole =
       plan->kernel.data ? high - low >= LANES : high > low && j < plan->image.columns;
   if (whole && !plan->kernel.data) {
-    memcpy(out, image + j * plan->image.rows + low, ga_bytes(GA_F64, high - low));
+    memcpy(out + low - first, image + j * plan->image.rows + low, ga_bytes(GA_F64, high - low));
   }
   // The last lanes overlap those before them.
   for (int64_t i = low; whole && plan->kernel.data && i < high; i += LANES) {
@@ -56,7 +56,7 @@ GA_SIMD static uint32_t write_runs(const void *argument, int64_t begin, int64_t 
     const int64_t i = run % runs * RUN;
     write_rows(&plan, column / plan.columns, plan.first_row + i,
                plan.first_row + ga_smaller(i + RUN, plan.rows),
-               plan.first_column + column % plan.columns, plan.out + column * plan.rows + i);
+               plan.first_column + column % plan.columns, plan.out + column * plan.pitch + i);
   }
   return 0;
 }

@@ -280,7 +280,7 @@ SEXP ga_r_summary(ga_reducing *request);
   X(efe_place, 2) X(efe_evaluate, 4) X(efe_plan, 2) X(efe_observe, 2) X(efe_act, 3) X(efe_learn, 5)\
   X(fft, 4) X(convolve, 3) X(fft_block, 4) X(convolve_block, 5) X(own_block, 4) X(read_sound, 2)   \
   X(write_sound, 4) X(recurse, 4) X(even_filter, 3) X(filter_block, 4) X(frames, 4) X(resample, 3) \
-  X(convolve_planes, 4)                                                                            \
+  X(convolve_planes, 4) X(all_finite, 1)                                                           \
   X(begin_block, 1) X(offload_log, 1) X(forget_probes, 0) X(device_failures, 0) X(end_process_in, 1)
 // clang-format on
 

@@ -5,7 +5,11 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "cpu/cpu.h"
 #include "r/glue.h"
+
+// From this size malloc() maps new memory every time, and each page of it faults once.
+#define FRESHLY_MAPPED ((size_t)32 << 20)
 
 // Host data is answered with an R vector. Gives that or a blank, for the caller to protect.
 static SEXP new_result(ga_signal_call *call, bool on_host, SEXPTYPE type, int64_t length) {
@@ -14,6 +18,10 @@ static SEXP new_result(ga_signal_call *call, bool on_host, SEXPTYPE type, int64_
   }
   SEXP result = Rf_allocVector(type, length);
   call->host_result = ga_r_data(result);
+  const size_t bytes = ga_bytes(type == CPLXSXP ? GA_C128 : GA_F64, length);
+  if (bytes >= FRESHLY_MAPPED) {
+    ga_cpu_prefer_huge_pages(call->host_result, bytes);
+  }
   return result;
 }
 
@@ -189,6 +197,7 @@ SEXP ga_call_convolve_planes(SEXP x, SEXP kernel, SEXP sizes, SEXP direct) {
                                 .first_column = (int64_t)size[5],
                                 .rows = (int64_t)size[6],
                                 .columns = (int64_t)size[7],
+                                .pitch = (int64_t)size[6],
                                 .count = (int64_t)size[8]};
   const ga_wide_work work = {.call.name = "gpu_convolve2",
                              .family = "convolve",
@@ -196,6 +205,24 @@ SEXP ga_call_convolve_planes(SEXP x, SEXP kernel, SEXP sizes, SEXP direct) {
                                                                     : ga_compute_plane_spectra,
                              .plan = &plan};
   return run_wide(work, x, kernel, size[6] * size[7] * size[8]);
+}
+
+GA_SIMD static uint32_t find_non_finite(const void *data, int64_t begin, int64_t end) {
+  const double *x = data;
+  int64_t count = 0;
+#pragma omp simd reduction(+ : count)
+  for (int64_t i = begin; i < end; i++) {
+    count += !ga_is_finite(x[i]);
+  }
+  return count > 0;
+}
+
+// For host doubles. R's own ways take a tenth as long as the convolution that asks.
+SEXP ga_call_all_finite(SEXP x) {
+  ga_r_read_options();
+  uint32_t found = 0;
+  ga_r_check(ga_cpu_parallel(XLENGTH(x), 1, find_non_finite, REAL_RO(x), &found));
+  return Rf_ScalarLogical(!found);
 }
 
 // ---- Nodes ----

@@ -16,10 +16,11 @@ typedef struct {
   ga_plane image;
   ga_plane kernel;
   int64_t count;
-  int64_t first_row; // of the window, from 0
+  int64_t first_row; // of the window, from 0; with no kernel it may be negative
   int64_t first_column;
   int64_t rows;
   int64_t columns;
+  int64_t pitch; // from one of its columns in `out` to the next
   double *out;
 } ga_plane_window;
 
@@ -38,7 +39,7 @@ GA_RULE double ga_plane_value(const ga_plane_window *plan, int64_t plane, int64_
   const ga_plane image = plan->image;
   const double *x = image.data + plane * image.rows * image.columns;
   if (!plan->kernel.data) {
-    return i < image.rows && j < image.columns ? x[j * image.rows + i] : 0;
+    return i >= 0 && i < image.rows && j < image.columns ? x[j * image.rows + i] : 0;
   }
   const int64_t end = ga_smaller(plan->kernel.rows, i + 1);
   double sum = 0;

@@ -24,7 +24,7 @@ typedef struct {
   bool backwards;
   const double *start; // states x channels, or null for zeros
   bool steady;         // `start` is one column, for a constant of 1, to scale by the first sample
-  int64_t memory;      // steps after which an input no longer shows in the states; a GPU's only
+  int64_t memory;      // steps after which an input no longer shows in the states
   double *end;         // states x channels, or null
   double *out;
 } ga_recursion;

@@ -1,9 +1,13 @@
 // The convolution of whole signals: directly for a short kernel, and otherwise by overlap-add.
+#include "core/host.h"
 #include "signal/signal.h"
 
 // A longer transform wastes less on the overlap, and a shorter one stays in a nearer cache.
 #define SIZE_OVER_TAPS 4
 #define LEAST_SIZE 1024
+
+// Outputs whose segments and spectra stay in the CPU's caches from one step to the next.
+#define LEAST_STRETCH (1 << 16)
 
 static void choose_segments(ga_convolution *plan) {
   const int64_t taps = plan->taps.length;
@@ -56,6 +60,37 @@ static ga_status overlap_add(ga_job *job, ga_convolution *plan) {
   return backend->convolve(job, plan);
 }
 
+static ga_columns part_of(ga_columns all, ga_dtype dtype, int64_t channel, int64_t from,
+                          int64_t to) {
+  const size_t before = ga_bytes(dtype, ga_column_start(all, channel) + from);
+  return (ga_columns){(const char *)all.data + before, to - from, 1};
+}
+
+// So many outputs of one channel at a time, from the samples that reach them.
+static ga_status by_stretches(ga_job *job, const ga_convolution *all, int64_t stretch) {
+  const int64_t taps = all->taps.length;
+  for (int64_t channel = 0; channel < all->channels; channel++) {
+    for (int64_t done = 0; done < all->count; done += stretch) {
+      const int64_t first = all->first + done;
+      const int64_t count = ga_smaller(stretch, all->count - done);
+      const int64_t from = ga_larger(first + 1 - taps, 0);
+      const int64_t to = ga_smaller(first + count, all->signal.length);
+      ga_convolution plan = {.dtype = all->dtype,
+                             .signal = part_of(all->signal, all->dtype, channel, from, to),
+                             .taps = part_of(all->taps, all->dtype, channel, 0, taps),
+                             .channels = 1,
+                             .first = first - from,
+                             .count = count,
+                             .out = (char *)all->out +
+                                    ga_bytes(all->dtype, channel * all->count + done)};
+      ga_job part = ga_job_part(job);
+      GA_TRY(ga_job_end_part(job, &part, overlap_add(&part, &plan)));
+      GA_TRY(ga_host_check_interrupt());
+    }
+  }
+  return GA_OK;
+}
+
 ga_status ga_convolve_columns(ga_job *job, ga_convolution *plan) {
   // Convolution commutes, so the shorter operand is the kernel.
   if (plan->taps.length > plan->signal.length) {
@@ -64,8 +99,14 @@ ga_status ga_convolve_columns(ga_job *job, ga_convolution *plan) {
     plan->signal = longer;
   }
   plan->step = GA_DIRECT;
-  return plan->taps.length <= GA_DIRECT_TAPS ? job->device->backend->convolve(job, plan)
-                                             : overlap_add(job, plan);
+  if (plan->taps.length <= GA_DIRECT_TAPS) {
+    return job->device->backend->convolve(job, plan);
+  }
+  // A stretch transforms the kernel anew, so it is many kernels long.
+  const int64_t stretch = ga_larger(LEAST_STRETCH, 64 * plan->taps.length);
+  const bool is_long = 2 * plan->count >= stretch && plan->count * plan->channels > stretch;
+  return ga_is_cpu(job->device) && is_long ? by_stretches(job, plan, stretch)
+                                           : overlap_add(job, plan);
 }
 
 // A kernel on the host, like a scalar, does not widen f32.

@@ -14,14 +14,13 @@
 static ga_status find_memory(ga_job *job, const ga_recursion *pass, int64_t *memory) {
   const int64_t count = ga_state_count(pass->cascade);
   *memory = ga_recursion_steps(pass);
-  if (ga_is_cpu(job->device)) {
-    return GA_OK;
-  }
+  // A step here costs as much as one of the CPU's whole pass.
+  const int64_t share = ga_is_cpu(job->device) ? 32 : 2;
   double *states = NULL;
   GA_TRY(ga_job_host_scratch(job, ga_bytes(GA_F64, 2 * count), (void **)&states));
   memset(states, 0, ga_bytes(GA_F64, 2 * count));
   double *peaks = states + count;
-  const int64_t most = ga_smaller(*memory / 2, MOST_PROBE_WORK / count);
+  const int64_t most = ga_smaller(*memory / share, MOST_PROBE_WORK / count);
   for (int64_t step = 0; step < most; step++) {
     ga_cascade_step(pass->cascade, states, 1, step == 0);
     bool forgotten = true;

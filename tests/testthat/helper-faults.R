@@ -103,6 +103,19 @@ fault_cases <- list(
   stream = fault_case(
     dsp_process(dsp_convolution_node(1:300, 100), m), direct_convolution(m, 1:100)[1:100, ]
   ),
+  filter = fault_case(gpu_filter(m, 1:2, c(1, -0.5)), direct_filter(m, 1:2, c(1, -0.5))),
+  zero_phase = fault_case(
+    gpu_filter(gpu_filter(m, 2, zero_phase = TRUE), 2:1, 2:1, zero_phase = TRUE), m * 4
+  ),
+  filter_stream = fault_case(
+    dsp_process(dsp_filter_node(1, c(1, -0.5)), m), direct_filter(m, 1, c(1, -0.5))
+  ),
+  frames = fault_case(gpu_istft(gpu_stft(m, 16)), m),
+  welch = fault_case(
+    sum(gpu_welch(m, 100, window = "rectangular")), sum(scale(m, scale = FALSE)^2)
+  ),
+  resample = fault_case(gpu_resample(m, 3, 3), m),
+  image = fault_case(gpu_convolve2(m, t(m[1:30, ])), direct_convolution2(m, t(m[1:30, ]))),
   dlpack = fault_case(gpu_from_dlpack(gpu_to_dlpack(m)), m)
 )
 

@@ -16,6 +16,29 @@ unlabelled <- function(x) {
   structure(gpu_read(x), gpu_fallback = NULL)
 }
 
+# The numbers and their extents alone.
+bare <- function(x) {
+  x <- gpu_read(x)
+  `attributes<-`(x, list(dim = dim(x)))
+}
+
+# The definition of a recursive filter, by stats::filter(), for each column.
+direct_filter <- function(x, b, a) {
+  moved <- direct_convolution(x, b / a[1])[seq_len(NROW(x)), , drop = FALSE]
+  `dim<-`(c(stats::filter(moved, -a[-1] / a[1], "recursive")), dim(x))
+}
+
+# The definition of convolution in two dimensions, one tap at a time.
+direct_convolution2 <- function(x, kernel) {
+  result <- array(0, dim(x) + dim(kernel) - 1)
+  for (k in seq_along(kernel)) {
+    rows <- row(kernel)[k] - 1 + seq_len(nrow(x))
+    columns <- col(kernel)[k] - 1 + seq_len(ncol(x))
+    result[rows, columns] <- result[rows, columns] + kernel[k] * x
+  }
+  result
+}
+
 # Rounding errors of a transform are in proportion to its largest output. A result that still has
 # its route must not have fallen back.
 expect_signal <- function(got, want, tolerance = 1e-13, ran_on = place()) {
@@ -31,6 +54,14 @@ by_blocks <- function(x, size, step) {
     unlabelled(step(x[(i - 1) * size + seq_len(size), , drop = FALSE], i))
   })
   do.call(rbind, blocks)
+}
+
+# The same, for blocks of the given sizes.
+by_uneven_blocks <- function(x, sizes, step) {
+  rows <- split(seq_len(nrow(x)), rep(seq_along(sizes), sizes))
+  do.call(rbind, lapply(seq_along(sizes), function(i) {
+    unlabelled(step(x[rows[[i]], , drop = FALSE], i))
+  }))
 }
 
 write_wav <- function(samples, rate = 48000, bits = 16) {

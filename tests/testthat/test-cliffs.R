@@ -39,19 +39,32 @@ test_that("thousands of arrays can be the arguments of one call", {
   }
 })
 
-test_that("memory that the pool has cached is given back for R to use", {
+# What a script prints in a process that is limited to 1.2 GB.
+output_in_little_memory <- function(...) {
   skip_if(on_gpu(), "the limit is on the host's memory")
-  script <- paste(
-    "library(gpuarray); a <- gpu_ones(3e7); b <- a + 1; rm(a, b); invisible(gc());",
-    "cat(length(numeric(6e7)))"
-  )
+  skip_if(nzchar(Sys.getenv("ASAN_OPTIONS")), "the sanitizer reserves more than the limit")
   command <- paste(
     "ulimit -v 1200000; OPENBLAS_NUM_THREADS=2 OMP_NUM_THREADS=2 GPUARRAY_BACKEND=cpu",
-    shQuote(file.path(R.home("bin"), "Rscript")), "-e", shQuote(script)
+    shQuote(file.path(R.home("bin"), "Rscript")), "-e", shQuote(paste("library(gpuarray);", ...))
   )
-  skip_if(nzchar(Sys.getenv("ASAN_OPTIONS")), "the sanitizer reserves more than the limit")
-  output <- system2("sh", c("-c", shQuote(command)), stdout = TRUE, timeout = 60)
+  system2("sh", c("-c", shQuote(command)), stdout = TRUE, timeout = 120)
+}
+
+test_that("memory that the pool has cached is given back for R to use", {
+  output <- output_in_little_memory(
+    "a <- gpu_ones(3e7); b <- a + 1; rm(a, b); invisible(gc()); cat(length(numeric(6e7)))"
+  )
   expect_identical(output, "60000000")
+})
+
+test_that("a transform that FFTW has no memory for is an error, and later ones work", {
+  skip_if(build_facts()$fft == "stats::fft", "needs FFTW")
+  output <- output_in_little_memory(
+    "for (n in c(100003, 500009, 4000037, 8000009, 1009))",
+    "writeLines(tryCatch(format(Re(fft(gpu_ones(n))[[1]])), error = function(e) class(e)[1]))"
+  )
+  expect_identical(output[-3], c("100003", "500009", "gpuarray_memory", "1009"))
+  expect_true(output[3] %in% c("4000037", "gpuarray_memory"))
 })
 
 test_that("an interrupt is not lost while base R answers for a small array", {

@@ -36,7 +36,7 @@ test_that("the sweeps cover every family of route", {
     "which",
     "bind", "scan", "sort", "tabulate", "rowsum", "dist", "solve", "backsolve", "chol", "chol2inv",
     "determinant", "qr", "svd", "eigen", "predict", "efe", "fft", "convolve", "dlpack",
-    "match", "sparse"
+    "match", "sparse", "filter", "stft", "istft", "welch", "resample"
   )
   expect_identical(setdiff(paste0("gpu_", families), routes), character())
 })

@@ -20,6 +20,24 @@ test_that("joined blocks are the convolution, for any block size and channels", 
   }
 })
 
+test_that("a short block gives that many samples, and the stream goes on after it", {
+  set.seed(6)
+  for (trial in 1:6) {
+    size <- sample(2:20, 1)
+    sizes <- pmin(sample(2 * size, 12, TRUE), size)
+    ir <- random_array(c(sample(50, 1), 2))
+    x <- random_array(c(sum(sizes), 1 + trial %% 2))
+    node <- dsp_convolution_node(ir, size, ncol(x))
+    got <- by_uneven_blocks(x, sizes, function(block, i) {
+      expect_error(dsp_process(node, block * NA), "sample 1 of", class = "gpuarray_argument")
+      dsp_process(node, if (trial > 3) g(block) else block)
+    })
+    expect_stream(got, x, ir)
+  }
+  expect_signal(dsp_process(dsp_convolution_node(c(1, 1), 8), 1:3), c(1, 3, 5))
+  expect_signal(dsp_process(dsp_fft_node(8), 1:3), stats::fft(1:3))
+})
+
 test_that("a block comes back in the form that it came in", {
   node <- dsp_convolution_node(c(2, 1), 3)
   expect_identical(
@@ -57,7 +75,8 @@ test_that("a bad block is refused by name, and leaves the stream as it was", {
     function() if ((calls <<- calls + 1) %% 2 == 0) NA else 0
   }))
   got <- by_blocks(x, 8, function(block, i) {
-    expect_error(dsp_process(node, block[-1, ]), "7 x 2.*8 samples", class = "gpuarray_shape")
+    expect_error(dsp_process(node, rbind(block, 0)), "9 x 2.*8 samples", class = "gpuarray_shape")
+    expect_error(dsp_process(node, block[0, ]), "from 1 to 8", class = "gpuarray_shape")
     expect_error(dsp_process(node, block[, 1]), "1 channel", class = "gpuarray_shape")
     expect_error(
       dsp_process(node, replace(block, 11, NA)), "sample 3 of channel 2",
@@ -190,6 +209,17 @@ test_that("a saved node carries on from its block, and a damaged one is refused"
   expect_signal(dsp_process(copy, x[1:4, ]), unlabelled(dsp_process(stored$echo, x[1:4, ])))
   copy$state$history <- 1i
   expect_error(dsp_process(copy, x[1:4, ]), "damaged", class = "gpuarray_format")
-  copy$format <- 2L
-  expect_error(dsp_process(copy, x[1:4, ]), "format 2", class = "gpuarray_format")
+  copy$format <- 3L
+  expect_error(dsp_process(copy, x[1:4, ]), "format 3", class = "gpuarray_format")
+})
+
+test_that("saved nodes of version 2 carry on, within a block and within a filter's response", {
+  stored <- readRDS(test_path("fixtures", "nodes-v2.rds"))
+  x <- cbind(1:10, 10:1)
+  expect_signal(dsp_process(stored$echo, x[7:10, ]), direct_convolution(x, 1 / 1:10)[7:10, ])
+  expect_signal(
+    dsp_process(stored$filter, x[7:10, ]), direct_filter(x, c(1, 2), c(1, -0.5, 0.25))[7:10, ]
+  )
+  stored$filter$state$delays <- 1
+  expect_error(dsp_process(stored$filter, x), "damaged", class = "gpuarray_format")
 })

@@ -21,7 +21,9 @@ GA_KERNEL resample(const __grid_constant__ ga_resampling plan) {
 GA_KERNEL planes(const __grid_constant__ ga_plane_window plan) {
   for (int64_t i = ga_thread(); i < plan.rows * plan.columns * plan.count; i += ga_threads()) {
     const int64_t column = i / plan.rows;
-    plan.out[i] = ga_plane_value(&plan, column / plan.columns, plan.first_row + i % plan.rows,
-                                 plan.first_column + column % plan.columns);
+    const int64_t row = i % plan.rows;
+    plan.out[column * plan.pitch + row] =
+        ga_plane_value(&plan, column / plan.columns, plan.first_row + row,
+                       plan.first_column + column % plan.columns);
   }
 }
