@@ -9,7 +9,6 @@
 #' that name when rows are taken or values are changed. [predict.gpu_forest()] trusts a matrix or
 #' array so named, and checks any other for signs of the wrong coding.
 #'
-#' @inheritParams predict.gpu_forest
 #' @param forest A [gpu_forest()].
 #' @param data A data frame, or anything else that `predict()` takes.
 #' @param device `NULL` for the default, or a string: `"cpu"`, `"cuda"` or `"cuda:N"`.

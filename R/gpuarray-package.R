@@ -8,8 +8,9 @@
 #'
 #' [gpu_forest()] predicts with tree models from other libraries, and explains them. [efe_agent()]
 #' is an active inference agent, and [efe_evaluate()] scores the policies of a Gaussian one.
-#' [gpu_fft()], [gpu_convolve()] and [dsp_process()] work on signals, and [offload_manager()] keeps
-#' a stream within its deadline.
+#' [dsp_read()] reads sound, [gpu_filter()] and [gpu_convolve()] change it, and [gpu_stft()] and
+#' [gpu_fft()] analyse it. [dsp_process()] works on a stream, and [offload_manager()] keeps that
+#' within its deadline.
 #'
 #' Without a GPU, the same code runs on a threaded CPU backend. The *device* is whichever of the two
 #' holds an array, and the *host* is R's own memory. The CUDA code has run only on a simulator, and
@@ -27,8 +28,8 @@
 #'
 #' Warnings have class `gpuarray_warning` and one of `gpuarray_overflow`, `gpuarray_nan`,
 #' `gpuarray_coercion`, `gpuarray_recycling`, `gpuarray_empty`, `gpuarray_levels`,
-#' `gpuarray_rate`, `gpuarray_singular`, `gpuarray_shape`, `gpuarray_impossible` and
-#' `gpuarray_fallback`.
+#' `gpuarray_rate`, `gpuarray_singular`, `gpuarray_shape`, `gpuarray_impossible`,
+#' `gpuarray_unstable`, `gpuarray_framing`, `gpuarray_clipped` and `gpuarray_fallback`.
 #'
 #' @useDynLib gpuarray, .registration = TRUE, .fixes = "C_"
 #' @importFrom methods setMethod setOldClass show

@@ -29,7 +29,7 @@ spectral_classes <- c("gpu_spectrogram", "gpu_spectrum")
 with_signal_facts <- function(copy, x) {
   kept <- c(shape_attributes, "sample_rate", "frequency", "time", "framing")
   facts <- attributes(x)[intersect(kept, names(attributes(x)))]
-  facts$class <- c("GPUArray", intersect(oldClass(x), spectral_classes))
+  facts$class <- c("GPUArray", intersect(oldClass(x), spectral_classes), "numeric")
   with_shape(copy, facts)
 }
 

@@ -20,7 +20,7 @@
 #'   on the host or as a GPUArray.
 #' @param b,a Finite numbers, for the rule `a[1] y[n] + a[2] y[n - 1] + ... = b[1] x[n] + b[2] x[n -
 #'   1] + ...`. `b` may instead be a whole design from the signal or gsignal package, of class
-#'   `Arma`, `Ma` or `Sos`.
+#'   `Arma`, `Ma` or `Sos`, or a list of `b` and `a`.
 #' @param sos In place of `b` and `a`, second-order sections: a matrix with a row `b0 b1 b2 a0 a1
 #'   a2` for each, or a design of class `Sos`.
 #' @param zero_phase Logical scalar.
@@ -106,7 +106,7 @@ filter_design <- function(b, a, sos) {
   if (inherits(b %||% sos, "Zpg")) {
     abort("type", "a design by zeros and poles must first go through as.Sos() or as.Arma()")
   }
-  if (inherits(b, "Arma")) {
+  if (is.list(b) && setequal(names(b), c("b", "a"))) {
     return(single_section(b[["b"]], b[["a"]]))
   }
   if (is.null(b) || inherits(b, "Sos")) second_order_sections(b %||% sos) else single_section(b, a)

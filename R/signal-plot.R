@@ -97,6 +97,21 @@ print.gpu_spectrum <- function(x, ...) {
   invisible(x)
 }
 
+# drop() leaves the class "matrix" on what is then a vector.
+#' @export
+as.data.frame.gpu_spectrum <- function(x, ...) {
+  as.data.frame(spectral_values(x), ...)
+}
+
+# The default method would keep the class, and lose the frequencies.
+#' @export
+diff.gpu_spectrum <- function(x, ...) {
+  diff(spectral_values(x), ...)
+}
+
+#' @export
+diff.gpu_spectrogram <- diff.gpu_spectrum
+
 #' @param x A spectrum or spectrogram.
 #' @return Its numbers on the host, with their shape and names alone.
 #' @noRd

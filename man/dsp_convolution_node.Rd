@@ -31,7 +31,7 @@ several, and otherwise those of the first block. One response serves every chann
 \code{channels = 1} one channel feeds every response.}
 
 \item{b, a}{Finite numbers, for the rule \verb{a[1] y[n] + a[2] y[n - 1] + ... = b[1] x[n] + b[2] x[n - 1] + ...}. \code{b} may instead be a whole design from the signal or gsignal package, of class
-\code{Arma}, \code{Ma} or \code{Sos}.}
+\code{Arma}, \code{Ma} or \code{Sos}, or a list of \code{b} and \code{a}.}
 
 \item{sos}{In place of \code{b} and \code{a}, second-order sections: a matrix with a row \verb{b0 b1 b2 a0 a1 a2} for each, or a design of class \code{Sos}.}
 

@@ -38,8 +38,7 @@ A file of those kinds that is shorter than its header says is refused, with an e
 \code{gpuarray_format}. \code{dsp_write()} replaces an existing file only once the new one is whole.
 }
 \examples{
-capture.output(facts <- gpu_info()) |> invisible()
-if (facts$sound_files) {
+if (gpu_info()$sound_files) {
   file <- tempfile(fileext = ".wav")
   dsp_write(0.5 * sinpi(2 * 440 * (0:7999) / 8000), file, 8000)
   str(dsp_read(file))

@@ -20,7 +20,8 @@ mojor_gpu_array(x, dtype = NULL, device = NULL)
 }
 \arguments{
 \item{x}{A numeric, logical or complex vector, matrix or array, a data frame of such columns,
-or a GPUArray, which is copied. Its \code{dim}, \code{dimnames} and \code{names} are kept.}
+or a GPUArray, which is copied. Its \code{dim}, \code{dimnames} and \code{names} are kept, and so are a
+signal's \code{sample_rate} and the settings of a spectrogram or spectrum.}
 
 \item{dtype}{String: \code{"f64"}, \code{"f32"}, \code{"i32"}, \code{"lgl"}, \code{"c128"} or \code{"c64"}. \code{NULL} keeps the
 type of \code{x}.}

@@ -15,8 +15,9 @@ They have the same number of columns, or one of them has one, which serves for a
 }
 \value{
 A vector, or a matrix if either operand is. If either is a GPUArray so is the result,
-which is f32 if \code{x} is and \code{kernel} is not a GPUArray of f64. Otherwise it is R data whose only
-extra attribute is the route.
+which is f32 if \code{x} is and \code{kernel} is not a GPUArray of f64. Otherwise it is R data with a
+route. It has any \code{sample_rate} attribute of the operands, and there is a warning if they
+differ.
 }
 \description{
 True convolution: element \code{i} of the full result is the sum of \code{x[j] * kernel[i - j + 1]}. That

@@ -7,6 +7,8 @@
 gpu_encode(forest, data, device = NULL)
 }
 \arguments{
+\item{forest}{A \code{\link[=gpu_forest]{gpu_forest()}}.}
+
 \item{data}{A data frame, or anything else that \code{predict()} takes.}
 
 \item{device}{\code{NULL} for the default, or a string: \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.}

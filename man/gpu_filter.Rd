@@ -11,7 +11,7 @@ gpu_filter(x, b, a = 1, sos = NULL, zero_phase = FALSE)
 on the host or as a GPUArray.}
 
 \item{b, a}{Finite numbers, for the rule \verb{a[1] y[n] + a[2] y[n - 1] + ... = b[1] x[n] + b[2] x[n - 1] + ...}. \code{b} may instead be a whole design from the signal or gsignal package, of class
-\code{Arma}, \code{Ma} or \code{Sos}.}
+\code{Arma}, \code{Ma} or \code{Sos}, or a list of \code{b} and \code{a}.}
 
 \item{sos}{In place of \code{b} and \code{a}, second-order sections: a matrix with a row \verb{b0 b1 b2 a0 a1 a2} for each, or a design of class \code{Sos}.}
 
@@ -34,8 +34,9 @@ spoils all of its later output. Above about the sixth order, rounding makes \cod
 form of a design, so give second-order sections. An unstable design gives a warning of class
 \code{gpuarray_unstable}.
 
-The work is in double precision. A GPU filters the parts of a channel at once if the filter soon
-forgets its input. A running sum never does, and gets only one thread for each channel.
+The work is in double precision. If the filter soon forgets its input, the parts of a long
+channel are filtered at once, which drops what has faded to 1e-24 of its peak. A running sum
+never forgets, and gets only one thread for each channel.
 }
 \section{Host data without a manager}{
 

@@ -42,7 +42,8 @@ frequencies from 0 to half the sample rate are given. NA spoils the frames that 
 \details{
 \code{gpu_istft()} gives the signal back, as SciPy's \code{istft()} does. If the spectra have been changed,
 it gives the signal whose own are nearest to them. Arithmetic and assignment keep the settings
-that it needs, so \code{gpu_istft(spectra * mask)} is enough. The work is in double precision.
+that it needs, so \code{gpu_istft(spectra * mask)} is enough. Subscripts drop them, and then you
+must give \code{hop} and any other setting that was not the default. The work is in double precision.
 }
 \section{Host data without a manager}{
 

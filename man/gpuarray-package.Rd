@@ -15,8 +15,9 @@ ordinary vector, at the cost of a download. \code{\link[=gpu_sparse]{gpu_sparse(
 \details{
 \code{\link[=gpu_forest]{gpu_forest()}} predicts with tree models from other libraries, and explains them. \code{\link[=efe_agent]{efe_agent()}}
 is an active inference agent, and \code{\link[=efe_evaluate]{efe_evaluate()}} scores the policies of a Gaussian one.
-\code{\link[=gpu_fft]{gpu_fft()}}, \code{\link[=gpu_convolve]{gpu_convolve()}} and \code{\link[=dsp_process]{dsp_process()}} work on signals, and \code{\link[=offload_manager]{offload_manager()}} keeps
-a stream within its deadline.
+\code{\link[=dsp_read]{dsp_read()}} reads sound, \code{\link[=gpu_filter]{gpu_filter()}} and \code{\link[=gpu_convolve]{gpu_convolve()}} change it, and \code{\link[=gpu_stft]{gpu_stft()}} and
+\code{\link[=gpu_fft]{gpu_fft()}} analyse it. \code{\link[=dsp_process]{dsp_process()}} works on a stream, and \code{\link[=offload_manager]{offload_manager()}} keeps that
+within its deadline.
 
 Without a GPU, the same code runs on a threaded CPU backend. The \emph{device} is whichever of the two
 holds an array, and the \emph{host} is R's own memory. The CUDA code has run only on a simulator, and
@@ -35,8 +36,8 @@ Errors have class \code{gpuarray_error} and one of \code{gpuarray_argument}, \co
 
 Warnings have class \code{gpuarray_warning} and one of \code{gpuarray_overflow}, \code{gpuarray_nan},
 \code{gpuarray_coercion}, \code{gpuarray_recycling}, \code{gpuarray_empty}, \code{gpuarray_levels},
-\code{gpuarray_rate}, \code{gpuarray_singular}, \code{gpuarray_shape}, \code{gpuarray_impossible} and
-\code{gpuarray_fallback}.
+\code{gpuarray_rate}, \code{gpuarray_singular}, \code{gpuarray_shape}, \code{gpuarray_impossible},
+\code{gpuarray_unstable}, \code{gpuarray_framing}, \code{gpuarray_clipped} and \code{gpuarray_fallback}.
 }
 
 \author{

@@ -73,7 +73,8 @@ GA_SPECIALISED void run_in_registers(const double *coefficients, int64_t section
 }
 
 // clang-format off
-#define SHAPES(X) X(1, 1) X(1, 2) X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(2, 2) X(3, 2) X(4, 2)
+#define SHAPES(X) \
+  X(1, 1) X(1, 2) X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(2, 2) X(3, 2) X(4, 2)
 // clang-format on
 
 GA_SIMD static void filter_tile(ga_cascade cascade, lanes *states, lanes *tile, int64_t count) {

@@ -75,8 +75,8 @@ static bool is_usual(SEXP classes) {
   return false;
 }
 
-SEXP ga_r_plain_class(SEXP x) {
-  SEXP classes = Rf_getAttrib(x, R_ClassSymbol);
+// The classes after ours that are not implicit, or NULL if there are none.
+static SEXP own_classes(SEXP classes) {
   if (is_usual(classes)) {
     return R_NilValue;
   }
@@ -97,6 +97,30 @@ SEXP ga_r_plain_class(SEXP x) {
   return kept;
 }
 
+// As a spectrum's class does, so that the methods for numbers are still found.
+static bool ends_in_implicit(SEXP classes) {
+  return is_implicit(STRING_ELT(classes, LENGTH(classes) - 1));
+}
+
+// The first `count` of `front`, and then all of `back` from `start`.
+static SEXP joined(SEXP front, int count, SEXP back, int start) {
+  SEXP classes = Rf_allocVector(STRSXP, count + LENGTH(back) - start);
+  for (int i = 0; i < LENGTH(classes); i++) {
+    SET_STRING_ELT(classes, i,
+                   i < count ? STRING_ELT(front, i) : STRING_ELT(back, i - count + start));
+  }
+  return classes;
+}
+
+SEXP ga_r_plain_class(SEXP x) {
+  SEXP classes = Rf_getAttrib(x, R_ClassSymbol);
+  SEXP own = own_classes(classes);
+  if (own == R_NilValue || !ends_in_implicit(classes)) {
+    return own;
+  }
+  return joined(classes, 0, classes, place_of(ours, classes) + 1);
+}
+
 SEXP ga_call_plain_class(SEXP x) {
   return ga_r_plain_class(x);
 }
@@ -110,18 +134,17 @@ static SEXP usual_class(SEXP x) {
   return usual[rank == 0 ? 0 : rank == 2 ? 1 : 2][type];
 }
 
-// A subclass stays in front. A class of the plain value's own replaces the implicit ones, as in R.
-static SEXP extended_class(SEXP x, SEXP old, SEXP implicit) {
-  SEXP own = PROTECT(ga_r_plain_class(x));
+// A subclass stays in front. A class of the plain value's own replaces the implicit ones, as in R,
+// unless it repeats them.
+static SEXP extended_class(SEXP old, SEXP implicit) {
+  SEXP own = PROTECT(own_classes(old));
   const int front = place_of(ours, old) + 1;
-  const int skipped = own == R_NilValue;
-  SEXP tail = own == R_NilValue ? implicit : own;
-  SEXP classes = Rf_allocVector(STRSXP, front + LENGTH(tail) - skipped);
-  for (int i = 0; i < LENGTH(classes); i++) {
-    SET_STRING_ELT(classes, i,
-                   i < front ? STRING_ELT(old, i) : STRING_ELT(tail, i - front + skipped));
+  SEXP classes =
+      PROTECT(own == R_NilValue ? joined(old, front, implicit, 1) : joined(old, front, own, 0));
+  if (own != R_NilValue && ends_in_implicit(old)) {
+    classes = joined(classes, LENGTH(classes), implicit, 1);
   }
-  UNPROTECT(1);
+  UNPROTECT(2);
   return classes;
 }
 
@@ -136,7 +159,7 @@ void ga_r_set_class(SEXP x) {
     return;
   }
   if (old != R_NilValue && !is_usual(old) && place_of(ours, old) >= 0) {
-    classes = extended_class(x, old, classes);
+    classes = extended_class(old, classes);
   }
   Rf_setAttrib(x, R_ClassSymbol, PROTECT(classes));
   UNPROTECT(1);

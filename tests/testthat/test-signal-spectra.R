@@ -44,6 +44,17 @@ test_that("spectra keep their settings through arithmetic, assignment and saving
   expect_identical(c(gpu_dtype(single), gpu_dtype(gpu_istft(single))), c("c64", "f32"))
 })
 
+test_that("other functions take spectra for the numbers that they are", {
+  for (wrap in c(identity, g, \(x) g(x)[, 1, drop = FALSE])) {
+    power <- gpu_welch(wrap(cbind(sin((1:99)^2), 1:99)), 8)
+    plain <- bare(power)
+    for (fn in c(as.data.frame, summary, diff, jsonlite::toJSON, \(p) data.frame(p = drop(p)))) {
+      expect_equal(unlabelled(fn(power)), fn(plain))
+    }
+    expect_equal(summary(gpu_read(power)), summary(plain))
+  }
+})
+
 test_that("NA spoils only the frames and outputs that it reaches", {
   x <- replace(rep(1, 200), 101, NA)
   expect_identical(which(is.na(bare(gpu_stft(g(x), 20, window = "hamming"))[1, ])), 11:12)

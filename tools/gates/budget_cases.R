@@ -49,17 +49,19 @@ operation_data <- function(helpers) {
     made <- lapply(rep(60, 20), helpers$random_tree, 5, categories = categories)
     lapply(made, function(tree) c(tree, list(cover = seq_along(tree$left))))
   }
-  stored <- function(library, name) {
+  stored <- function(library, name, ...) {
     path <- file.path(tools_folder, "..", "tests", "testthat", "fixtures", "forests", library)
     case <- readRDS(paste0(path, ".rds"))[[name]]
     forest <- helpers$case_forest(case)
-    function() predict(forest, case$data)
+    function() predict(forest, case$data, ...)
   }
   data <- c(lapply(plain, gpu_array), list(
     host = plain$x, single = gpu_array(plain$x, "f32"), scratch = gpu_array(plain$m),
     number = gpu_array(2.5, device = "cpu"), positive = gpu_array(crossprod(plain$small)),
     forest = helpers$made_up_forest(trees(0), 5), with_sets = helpers$made_up_forest(trees(9), 5),
     multiclass = stored("xgboost", "multi:softprob"), counters = stored("catboost", "combinations"),
+    surrogates = stored("rpart", "surrogates"),
+    leaf_quantiles = stored("ranger", "quantiles", type = "quantiles"),
     far_sighted = c(helpers$small_problem, list(actions = array(cos(1:120), c(4, 10, 3)))),
     evaluate = helpers$evaluate_problem, twice = twice, maze = helpers$t_maze(),
     running_mean = gpu_kernel(function(x) {
@@ -69,8 +71,7 @@ operation_data <- function(helpers) {
   ))
   # A forest's first prediction on a device uploads it.
   lapply(operation_calls[c("predict_one", "predict_sets", "shap")], eval, data)
-  data$multiclass()
-  data$counters()
+  lapply(data[c("multiclass", "counters", "surrogates", "leaf_quantiles")], do.call, list())
   data
 }
 
@@ -109,6 +110,7 @@ operation_calls <- expression(
   predict = predict(forest, rows), predict_one = predict(forest, row),
   predict_sets = predict(with_sets, rows), predict_classes = multiclass(),
   predict_counters = counters(), leaves = gpu_leaf_indexes(forest, rows),
+  predict_surrogates = surrogates(), predict_quantiles = leaf_quantiles(),
   shap = predict(forest, rows[1:64, ], "contrib"), shap_pairs = predict(forest, row, "interaction"),
   shap_background = predict(forest, row, "contrib", background = row * 0),
   agent_step = efe_act(seen <- efe_observe(maze, c(1, 1, 1)), efe_plan(seen)),
