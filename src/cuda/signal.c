@@ -30,8 +30,9 @@ ga_status ga_cuda_recurse(ga_job *job, const ga_recursion *plan) {
   void *room = NULL;
   GA_TRY(ga_job_scratch(job, ga_bytes(GA_F64, threads * states + 1), &room));
   void *arguments[] = {(void *)plan, &chunk, &room};
-  GA_TRY(ga_cuda_run(file, "chunks", ga_blocks_for(threads), arguments, NULL));
-  return ga_cuda_run(file, "finish", ga_blocks_for(plan->channels * GA_WARP), arguments, NULL);
+  GA_TRY(ga_cuda_run(file, "filter_chunks", ga_blocks_for(threads), arguments, NULL));
+  return ga_cuda_run(file, "finish_chunks", ga_blocks_for(plan->channels * GA_WARP), arguments,
+                     NULL);
 }
 
 static ga_status run_on_windows(ga_job *job, const char *kernel, int64_t threads,

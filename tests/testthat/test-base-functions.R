@@ -111,7 +111,8 @@ test_that("reading by code that does not know of us is one host_read", {
     expect_identical(gpu_trace(.colMeans(x, 20, 6))$route, "host_read")
   }
   expect_identical(gpu_trace(for (value in x) value)$route, "host_read")
-  expect_identical(gpu_trace(unique(x, incomparables = 1))$op, "unique")
+  column <- x[, 1]
+  expect_identical(gpu_trace(unique(column, incomparables = 1))$op, "unique")
   expect_identical(nrow(gpu_trace(c(dim(x), length(x), names(dimnames(x))))), 0L)
 })
 

@@ -4,7 +4,7 @@
 #include "cuda/kernels/common.cu"
 #include "shared/recursion.h"
 
-GA_KERNEL chunks(const __grid_constant__ ga_recursion plan, int64_t chunk, double *states) {
+GA_KERNEL filter_chunks(const __grid_constant__ ga_recursion plan, int64_t chunk, double *states) {
   const int64_t steps = ga_recursion_steps(&plan);
   const int64_t count = ga_divide_up(steps, chunk);
   const int64_t stride = count * plan.channels;
@@ -27,7 +27,7 @@ GA_KERNEL chunks(const __grid_constant__ ga_recursion plan, int64_t chunk, doubl
 
 // NA and infinities are never forgotten. So from the first chunk that ends with one, a channel is
 // filtered again in order. A warp takes a channel.
-GA_KERNEL finish(const __grid_constant__ ga_recursion plan, int64_t chunk, double *states) {
+GA_KERNEL finish_chunks(const __grid_constant__ ga_recursion plan, int64_t chunk, double *states) {
   const int64_t steps = ga_recursion_steps(&plan);
   const int64_t count = ga_divide_up(steps, chunk);
   const int64_t stride = count * plan.channels;
