@@ -73,8 +73,9 @@ static ga_status by_stretches(ga_job *job, const ga_convolution *all, int64_t st
     for (int64_t done = 0; done < all->count; done += stretch) {
       const int64_t first = all->first + done;
       const int64_t count = ga_smaller(stretch, all->count - done);
-      const int64_t from = ga_larger(first + 1 - taps, 0);
       const int64_t to = ga_smaller(first + count, all->signal.length);
+      // Overlap-add needs a signal that is no shorter than the kernel, even in the tail.
+      const int64_t from = ga_larger(ga_smaller(first + 1, to) - taps, 0);
       ga_convolution plan = {.dtype = all->dtype,
                              .signal = part_of(all->signal, all->dtype, channel, from, to),
                              .taps = part_of(all->taps, all->dtype, channel, 0, taps),

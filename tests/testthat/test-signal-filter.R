@@ -63,6 +63,20 @@ test_that("long channels each meet their own FIR taps", {
   taps <- random_array(c(40, 2))
   expect_signal(gpu_convolve(x, taps), direct_convolution(x, taps))
   expect_signal(gpu_filter(x, taps[, 1]), direct_convolution(x, taps[, 1])[1:70000, ])
+  twice <- direct_convolution(direct_convolution(x, taps[, 1]), rev(taps[, 1]))
+  expect_signal(gpu_filter(x, taps[, 1], zero_phase = TRUE)[40:69961, ], twice[39 + 40:69961, ])
+})
+
+test_that("a long convolution is right wherever its tail falls", {
+  skip_if(on_gpu(), "only the CPU works by stretches")
+  set.seed(9)
+  taps <- rnorm(1000)
+  for (short in c(-1, 0, 1, 500, 990, 998)) {
+    x <- rnorm(2^16 - short)
+    padded <- function(v) stats::fft(c(v, numeric(2^17 - length(v))))
+    want <- Re(stats::fft(padded(x) * padded(taps), TRUE))[seq_len(length(x) + 999)] / 2^17
+    expect_signal(gpu_convolve(x, taps), want)
+  }
 })
 
 test_that("NA spoils the rest of its own channel, and no more", {
