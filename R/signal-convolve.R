@@ -21,7 +21,7 @@
 #' @seealso [dsp_convolution_node()] for a signal that arrives in blocks.
 #' @examples
 #' gpu_convolve(1:5, c(1, -1))
-#' gpu_convolve(gpu_array(EuStockMarkets), rep(1 / 100, 100), type = "valid")
+#' gpu_convolve(gpu_array(EuStockMarkets[1:500, ]), rep(1 / 100, 100), type = "valid")
 #' @export
 gpu_convolve <- function(x, kernel, type = "full") {
   rate <- common_rate(x, kernel)

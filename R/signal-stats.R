@@ -118,15 +118,21 @@ autoregression <- function(x, taps, init) {
 #' @param x,y,conj,type As for `stats::convolve()`.
 #' @noRd
 convolve_series <- function(x, y, conj, type) {
-  is_plain <- function(v) {
-    (is.numeric(v) || is.complex(v)) && (is.GPUArray(v) || !is.object(v)) && length(v) > 1L &&
-      is.null(dim(v)) && is.null(names(v)) && is_all_finite(v)
-  }
   is_linear <- type == "open" || (type == "filter" && length(x) >= length(y))
-  if (is_linear && isTRUE(conj) && !is_tracked(list(x, y)) && is_plain(x) && is_plain(y)) {
+  if (is_linear && isTRUE(conj) && !is_tracked(list(x, y)) && are_bare_and_finite(x, y)) {
     kernel <- rev(if (is.complex(y)) Conj(y) else y)
     return(gpu_convolve(x, kernel, if (type == "open") "full" else "valid"))
   }
   # Under another name it is R's own code, with our fft().
   version_of("convolve by transforms", stats::convolve, package_loans)(x, y, conj, type)
+}
+
+#' R's version would keep any names, and would spread NA everywhere
+#' @param ... Any objects.
+#' @noRd
+are_bare_and_finite <- function(...) {
+  all(vapply(list(...), function(v) {
+    is_bare <- all(is.GPUArray(v) | !is.object(v), is.null(dim(v)), is.null(names(v)))
+    all(is_bare, is.numeric(v) | is.complex(v), length(v) > 1L) && is_all_finite(v)
+  }, NA))
 }

@@ -40,7 +40,7 @@ a \code{device}, and \code{backend = "cuda"} are not moved.
 
 \examples{
 gpu_convolve(1:5, c(1, -1))
-gpu_convolve(gpu_array(EuStockMarkets), rep(1 / 100, 100), type = "valid")
+gpu_convolve(gpu_array(EuStockMarkets[1:500, ]), rep(1 / 100, 100), type = "valid")
 }
 \seealso{
 \code{\link[=dsp_convolution_node]{dsp_convolution_node()}} for a signal that arrives in blocks.

@@ -165,7 +165,8 @@ run_suite() {
   shift 3
   say "testing on $name"
   lines=$(wc -l <"$counts")
-  "$@" Rscript "$root/tools/run_tests.R" "$counts" "$filter" || true
+  # Some tests interrupt R, which a background job would ignore.
+  env --default-signal=INT "$@" Rscript "$root/tools/run_tests.R" "$counts" "$filter" || true
   [[ $(wc -l <"$counts") -gt $lines ]] || echo 0 1 0 >>"$counts"
 }
 

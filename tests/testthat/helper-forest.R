@@ -1,4 +1,6 @@
 stored_cases <- function(name) {
+  # Some hold sparse matrices, for which R would otherwise attach Matrix in front of our masks.
+  requireNamespace("Matrix", quietly = TRUE)
   readRDS(test_path("fixtures", "forests", paste0(name, ".rds")))
 }
 

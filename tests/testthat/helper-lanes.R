@@ -18,6 +18,12 @@ skip_if_brief <- function() {
   skip_if(nzchar(Sys.getenv("GPUARRAY_TEST_BRIEF")), "GPUARRAY_TEST_BRIEF is set")
 }
 
+# A shell's background job ignores SIGINT, and from some version R leaves it so.
+skip_if_interrupts_ignored <- function() {
+  ignored <- grep("^SigIgn", readLines("/proc/self/status"), value = TRUE)
+  skip_if(bitwAnd(strtoi(substring(ignored, nchar(ignored)), 16), 2) > 0, "SIGINT is ignored")
+}
+
 local_gpu_options <- function(..., frame = parent.frame()) {
   old <- gpu_options(...)
   do.call(on.exit, list(bquote(gpu_options(.(old))), add = TRUE, after = FALSE), envir = frame)

@@ -9,6 +9,8 @@ test_that("any launch or allocation of any family may fail, and no buffer is lea
     setwd(folder)
     lapply(sprintf("helper-%s.R", c("lanes", "oracle", "efe", "signal", "faults")), source)
     gpu_capabilities()
+    # Thousands of full collections would take minutes, and the sweep makes one before each run.
+    utils::assignInNamespace("collect_garbage", function(full) gc(full = FALSE), "gpuarray")
     outcomes <- lapply(faults, function(fault) {
       lapply(fault_cases, sweep_faults, fault[[1]], fault[[2]])
     })

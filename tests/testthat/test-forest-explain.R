@@ -173,6 +173,7 @@ test_that("working memory does not grow with the rows that are explained", {
 })
 
 test_that("a long explanation shows its progress, and can be interrupted", {
+  skip_if_interrupts_ignored()
   skip_if(on_gpu(), "the CPU's run covers it")
   set.seed(7)
   forest <- made_up_forest(rep(covered_trees(1, 500, 30), 200), 30)

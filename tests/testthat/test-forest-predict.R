@@ -195,6 +195,7 @@ test_that("a device that fails at any launch gives the CPU's answer", {
 })
 
 test_that("a long run shows its progress when asked, and can be interrupted", {
+  skip_if_interrupts_ignored()
   skip_if(on_gpu(), "the CPU's run covers it")
   set.seed(3)
   # Each row takes some 10^5 steps, so the run would last for hours.
