@@ -48,7 +48,7 @@ GA_SPECIALISED void write_rows(const ga_plane_window *plan, int64_t plane, int64
   }
 }
 
-GA_SIMD static uint32_t write_runs(const void *argument, int64_t begin, int64_t end) {
+GA_SIMD static uint32_t write_plane_runs(const void *argument, int64_t begin, int64_t end) {
   const ga_plane_window plan = *(const ga_plane_window *)argument;
   const int64_t runs = ga_divide_up(plan.rows, RUN);
   for (int64_t run = begin; run < end; run++) {
@@ -65,5 +65,6 @@ ga_status ga_cpu_planes(ga_job *job, const ga_plane_window *plan) {
   (void)job;
   const int64_t taps = plan->kernel.rows * plan->kernel.columns;
   return ga_cpu_parallel(ga_divide_up(plan->rows, RUN) * plan->columns * plan->count,
-                         ga_smaller(plan->rows, RUN) * (taps / 4 + 2), write_runs, plan, NULL);
+                         ga_smaller(plan->rows, RUN) * (taps / 4 + 2), write_plane_runs, plan,
+                         NULL);
 }

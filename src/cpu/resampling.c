@@ -26,7 +26,7 @@ GA_SPECIALISED void sum_abreast(const ga_resampling *plan, const double *x, cons
   }
 }
 
-GA_SIMD static uint32_t write_runs(const void *argument, int64_t begin, int64_t end) {
+GA_SIMD static uint32_t resample_runs(const void *argument, int64_t begin, int64_t end) {
   const ga_resampling plan = *(const ga_resampling *)argument;
   const int64_t runs = ga_divide_up(plan.count, RUN);
   const ga_phase step = {plan.down % plan.up, plan.down / plan.up};
@@ -61,6 +61,6 @@ GA_SIMD static uint32_t write_runs(const void *argument, int64_t begin, int64_t 
 ga_status ga_cpu_resample(ga_job *job, const ga_resampling *plan) {
   (void)job;
   const int64_t cost = ga_smaller(plan->count, RUN) * (plan->taps / 2 + 4);
-  return ga_cpu_parallel(ga_divide_up(plan->count, RUN) * plan->channels, cost, write_runs, plan,
+  return ga_cpu_parallel(ga_divide_up(plan->count, RUN) * plan->channels, cost, resample_runs, plan,
                          NULL);
 }

@@ -23,7 +23,7 @@ GA_SPECIALISED void encode_as(ga_sorting plan, const void *x, ga_dtype dtype, in
   }
 }
 
-GA_SIMD static void encode(const ordering *work, int64_t first, int64_t count, uint64_t *keys) {
+GA_SIMD static void encode_run(const ordering *work, int64_t first, int64_t count, uint64_t *keys) {
   const void *x = ga_element(work->x.data, work->x.dtype, first);
   if (work->x.dtype == GA_F64) {
     encode_as(work->plan, x, GA_F64, count, keys);
@@ -53,7 +53,7 @@ static uint32_t sort_range(const void *argument, int64_t begin, int64_t end) {
   ga_entries own = ga_entries_from(work->own, begin * length);
   for (int64_t first = begin * length; first < end * length; first += length) {
     void *to = ga_element(work->result.data, work->result.dtype, first);
-    encode(work, first, length, own.keys);
+    encode_run(work, first, length, own.keys);
     own.positions = work->plan.gives_positions ? to : NULL;
     for (int64_t i = 0; own.positions && i < length; i++) {
       own.positions[i] = (int32_t)(first + i + 1);
@@ -88,7 +88,7 @@ static void select_run(const ordering *work, int64_t run, uint64_t *keys, uint64
   const int32_t *ranks = (const int32_t *)work->ranks.data + run * each % work->ranks.length;
   const bool sorts = each > GA_MOST_RANKS;
   uint64_t found[GA_MOST_RANKS] = {0};
-  encode(work, first, length, keys);
+  encode_run(work, first, length, keys);
   if (sorts) {
     ga_sort_bucket((ga_entries){keys, NULL}, (ga_entries){spare, NULL}, length);
   } else {

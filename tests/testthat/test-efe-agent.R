@@ -253,9 +253,12 @@ test_that("agents and policies that do not fit in memory go in chunks", {
   batch <- problem
   batch$belief[[1]] <- beliefs
   problem$belief[[1]] <- beliefs[, 39]
+  if (on_gpu()) {
+    local_gpu_options(fallback = "error")
+  }
   for (limit in c(6e5, 2e6)) {
     gc()
-    local_gpu_options(memory_limit = gpu_memory()$in_use + limit, fallback = "error")
+    local_gpu_options(memory_limit = gpu_memory()$in_use + limit)
     scores <- do.call(efe_discrete, batch)
     expect_near(scores[scores$agent == 39, -(1:2)], joint_scores(problem))
   }
