@@ -40,6 +40,14 @@ dropped <- function(x) {
 
 shape_attributes <- c("dim", "dimnames", "names")
 
+#' @param x Any object.
+#' @param names Character vector: the attributes wanted.
+#' @return A list of those that it has.
+#' @noRd
+attributes_among <- function(x, names = shape_attributes) {
+  attributes(x)[intersect(names, names(attributes(x)))]
+}
+
 #' The names along each axis, where a plain vector has one axis
 #' @param x A vector or array.
 #' @return A list, or `NULL` if there are none.

@@ -32,7 +32,7 @@ print.GPUArray <- function(x, edge = 5L, digits = NULL, ...) {
   }
   values <- peek(x, positions)
   if (identical(lengths(positions), as.integer(pmin(extents, 1e9)))) {
-    attributes(values) <- attributes(x)[intersect(shape_attributes, names(attributes(x)))]
+    attributes(values) <- attributes_among(x)
     print(values, digits = digits)
   } else {
     print(corner_table(x, values, positions, digits), quote = FALSE, right = TRUE)

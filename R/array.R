@@ -78,8 +78,7 @@ plain_numbers <- function(x, name) {
   }
   # The class decides what its numbers are: integer64 keeps other bits in its doubles.
   numbers <- if (is.double(x)) as.double(x) else as.vector(x)
-  shape <- intersect(shape_attributes, names(attributes(x)))
-  attributes(numbers) <- attributes(x)[shape]
+  attributes(numbers) <- attributes_among(x)
   numbers
 }
 

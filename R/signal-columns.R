@@ -27,10 +27,9 @@ spectral_classes <- c("gpu_spectrogram", "gpu_spectrum")
 #' @param x The signal or spectra that it is a copy of.
 #' @noRd
 with_signal_facts <- function(copy, x) {
-  kept <- c(shape_attributes, "sample_rate", "frequency", "time", "framing")
-  facts <- attributes(x)[intersect(kept, names(attributes(x)))]
+  facts <- attributes_among(x, c("sample_rate", "frequency", "time", "framing"))
   facts$class <- c("GPUArray", intersect(oldClass(x), spectral_classes), "numeric")
-  with_shape(copy, facts)
+  with_shape(copy, base::c(attributes_among(copy), facts))
 }
 
 #' @param x The result of `signal_columns()`.

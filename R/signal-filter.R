@@ -49,7 +49,7 @@ gpu_filter <- function(x, b, a = 1, sos = NULL, zero_phase = FALSE) {
   }
   sizes <- list(length = NROW(x), channels = NCOL(x), pad = pad)
   values <- by_complex_parts(x, "filter", function(x) filtered(x, design, sizes))
-  shape <- attributes(x)[intersect(shape_attributes, names(attributes(x)))]
+  shape <- attributes_among(x)
   with_shape(values, base::c(shape, list(sample_rate = rate)))
 }
 

@@ -117,7 +117,7 @@ diff.gpu_spectrogram <- diff.gpu_spectrum
 #' @noRd
 spectral_values <- function(x) {
   x <- gpu_read(x)
-  attributes(x) <- attributes(x)[intersect(shape_attributes, names(attributes(x)))]
+  attributes(x) <- attributes_among(x)
   x
 }
 

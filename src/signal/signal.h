@@ -28,6 +28,8 @@ ga_status ga_signal_close_result(ga_job *job, const ga_signal_call *call, ga_vie
 // Work that is done in double precision, whatever the signal's dtype. Single precision is kept for
 // the result. `compute` is not called for an empty one.
 typedef struct ga_wide_work ga_wide_work;
+typedef ga_status ga_wide_compute(ga_job *job, const ga_wide_work *work, const ga_view *operands,
+                                  void *out);
 struct ga_wide_work {
   ga_signal_call call;
   const char *family;
@@ -35,7 +37,7 @@ struct ga_wide_work {
   bool reads_complex;
   bool gives_complex;
   int64_t length; // of the result
-  ga_status (*compute)(ga_job *job, const ga_wide_work *work, const ga_view *operands, void *out);
+  ga_wide_compute *compute;
   const void *plan;
 };
 
@@ -86,28 +88,22 @@ typedef struct {
   bool finite_only; // for a stream, whose states would be spoilt for good
 } ga_filter_request;
 
-ga_status ga_compute_filter(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                            void *out);
+ga_wide_compute ga_compute_filter;
 
 // Both ways through a FIR filter. The second operand is its convolution with its reverse, and the
 // plan is a ga_recursion that gives the signal's shape.
-ga_status ga_compute_even_filter(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                                 void *out);
+ga_wide_compute ga_compute_even_filter;
 
 // spectra.c. The plan is a ga_framing whose batch is every frame, and whose step is the last one:
 // GA_CUT_FRAMES for the spectra themselves.
-ga_status ga_compute_frames(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                            void *out);
+ga_wide_compute ga_compute_frames;
 
 // windows.c. The plans are a ga_resampling, and a ga_plane_window.
-ga_status ga_compute_resampling(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                                void *out);
-ga_status ga_compute_plane_sums(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                                void *out);
+ga_wide_compute ga_compute_resampling;
+ga_wide_compute ga_compute_plane_sums;
 
 // The same by transforms, for finite numbers.
-ga_status ga_compute_plane_spectra(ga_job *job, const ga_wide_work *work, const ga_view *operands,
-                                   void *out);
+ga_wide_compute ga_compute_plane_spectra;
 
 // ---- stream.c ----
 

@@ -14,12 +14,17 @@ ga_status ga_compute_resampling(ga_job *job, const ga_wide_work *work, const ga_
   return job->device->backend->resample(job, &plan);
 }
 
+static ga_plane_window staged_window(const ga_wide_work *work, const ga_view *operands, void *out) {
+  ga_plane_window window = *(const ga_plane_window *)work->plan;
+  window.image.data = operands[0].data;
+  window.kernel.data = operands[1].data;
+  window.out = out;
+  return window;
+}
+
 ga_status ga_compute_plane_sums(ga_job *job, const ga_wide_work *work, const ga_view *operands,
                                 void *out) {
-  ga_plane_window plan = *(const ga_plane_window *)work->plan;
-  plan.image.data = operands[0].data;
-  plan.kernel.data = operands[1].data;
-  plan.out = out;
+  const ga_plane_window plan = staged_window(work, operands, out);
   return job->device->backend->planes(job, &plan);
 }
 
@@ -61,10 +66,7 @@ static ga_status convolve_unrolled(ga_job *job, ga_plane_window window) {
 // On the CPU a strip of a few kernels' height at a time keeps the transforms short.
 ga_status ga_compute_plane_spectra(ga_job *job, const ga_wide_work *work, const ga_view *operands,
                                    void *out) {
-  ga_plane_window all = *(const ga_plane_window *)work->plan;
-  all.image.data = operands[0].data;
-  all.kernel.data = operands[1].data;
-  all.out = out;
+  const ga_plane_window all = staged_window(work, operands, out);
   if (!ga_is_cpu(job->device)) {
     return convolve_unrolled(job, all);
   }

@@ -97,6 +97,8 @@ test_that("a signal comes back in the form that it came in", {
   expect_identical(gpu_dtype(smooth(g(1:20, "f32"))), "f32")
   expect_signal(smooth(g(1:20, "f32")), want, 1e-6)
   expect_identical(attr(smooth(g(structure(1:20, sample_rate = 8))), "sample_rate"), 8)
+  timed <- structure(data.frame(left = 1:20, right = 0), sample_rate = 8)
+  expect_values(g(timed), structure(as.matrix(timed), sample_rate = 8))
   expect_identical(attr(smooth(ts(1:20, frequency = 12)), "sample_rate"), 12)
   expect_identical(dim(smooth(matrix(0, 0, 2))), c(0L, 2L))
 })
